@@ -1,0 +1,191 @@
+//! Attribute values, after masking.
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use super::address::write_quoted;
+use super::{Path, Step, Text};
+
+/// Shown on one line, as JSON but for `(known after apply)` and `(sensitive)`.
+///
+/// `Unknown == Unknown`, though the two may turn out to differ.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    /// Exact, and spelled one way: `1.0` is read as `1`.
+    Number(Text),
+    String(Text),
+    /// A list, set or tuple: plans do not say which.
+    List(Box<[Value]>),
+    Map(Map),
+    Unknown,
+    Secret(Secret),
+}
+
+/// Stands for a secret. Within one plan, two are equal exactly when the values were; across plans they do not compare.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Secret {
+    pub(super) id: u32,
+    pub(super) outline: Option<Arc<str>>,
+}
+
+impl Secret {
+    pub const PLACEHOLDER: &str = "(sensitive)";
+
+    /// For a string that only contains secrets, the text around them, with [`Self::PLACEHOLDER`] in their place.
+    /// An outline of JSON is JSON still.
+    pub fn outline(&self) -> Option<&str> {
+        self.outline.as_deref()
+    }
+}
+
+/// Members sorted by name. A null member is the same as none, and is left out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Map(pub(super) Box<[(Text, Value)]>);
+
+impl Map {
+    /// Null if absent.
+    pub fn get(&self, name: &str) -> &Value {
+        self.0.binary_search_by(|(key, _)| key.as_str().cmp(name)).map_or(&Value::Null, |found| &self.0[found].1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl FromIterator<(Text, Value)> for Map {
+    fn from_iter<I: IntoIterator<Item = (Text, Value)>>(members: I) -> Self {
+        let mut members: Vec<_> = members.into_iter().filter(|(_, value)| !value.is_null()).collect();
+        if !members.is_sorted_by(|a, b| a.0 < b.0) {
+            members.sort_by(|a, b| a.0.cmp(&b.0));
+            members.dedup_by(|a, b| a.0 == b.0);
+        }
+        Self(members.into())
+    }
+}
+
+impl Value {
+    /// Reads a JSON document held in a string attribute, such as an IAM policy. Numbers stay exact.
+    pub fn from_json(text: &str) -> Option<Self> {
+        fn convert(value: serde_json::Value) -> Value {
+            match value {
+                serde_json::Value::Null => Value::Null,
+                serde_json::Value::Bool(flag) => Value::Bool(flag),
+                serde_json::Value::Number(number) => Value::Number(number.to_string().into()),
+                serde_json::Value::String(text) => Value::String(text.into()),
+                serde_json::Value::Array(items) => Value::List(items.into_iter().map(convert).collect()),
+                serde_json::Value::Object(members) => {
+                    Value::Map(members.into_iter().map(|(name, value)| (name.into(), convert(value))).collect())
+                }
+            }
+        }
+        serde_json::from_str(text).ok().map(convert)
+    }
+
+    /// A map's member. Null if absent; what lies within an unknown or a secret is that unknown or secret.
+    pub fn get(&self, name: &str) -> &Value {
+        match self {
+            Self::Map(map) => map.get(name),
+            Self::Unknown | Self::Secret(_) => self,
+            _ => &Self::Null,
+        }
+    }
+
+    /// Follows a path by the rules of [`Self::get`].
+    pub fn at(&self, path: &Path) -> &Value {
+        path.0.iter().fold(self, |value, step| match (step, value) {
+            (Step::Name(name), _) => value.get(name),
+            (Step::Index(_), Self::Unknown | Self::Secret(_)) => value,
+            (Step::Index(index), _) => value.items().get(*index).unwrap_or(&Self::Null),
+        })
+    }
+
+    /// A list's items; none for any other value.
+    pub fn items(&self) -> &[Value] {
+        match self {
+            Self::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    /// A map's members; none for any other value.
+    pub fn members(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let members: &[_] = if let Self::Map(map) = self { &map.0 } else { &[] };
+        members.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// Null, `""`, `[]` or `{}`, which providers use interchangeably.
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Null => true,
+            Self::String(text) => text.is_empty(),
+            Self::List(items) => items.is_empty(),
+            Self::Map(map) => map.is_empty(),
+            _ => false,
+        }
+    }
+
+    pub fn has_unknown(&self) -> bool {
+        self.any(&|value| matches!(value, Self::Unknown))
+    }
+
+    pub fn has_secret(&self) -> bool {
+        self.any(&|value| matches!(value, Self::Secret(_)))
+    }
+
+    /// Whether this value, or one within it, passes the test.
+    pub fn any(&self, test: &impl Fn(&Value) -> bool) -> bool {
+        test(self) || self.items().iter().chain(self.members().map(|(_, value)| value)).any(|inner| inner.any(test))
+    }
+}
+
+impl Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let comma = |position| if position == 0 { "" } else { ", " };
+        match self {
+            Self::Null => f.write_str("null"),
+            Self::Bool(flag) => write!(f, "{flag}"),
+            Self::Number(digits) => f.write_str(digits),
+            Self::String(text) => write_quoted(f, text),
+            Self::Unknown => f.write_str("(known after apply)"),
+            Self::Secret(Secret { outline: Some(outline), .. }) => write_quoted(f, outline),
+            Self::Secret(_) => f.write_str(Secret::PLACEHOLDER),
+            Self::List(items) => {
+                f.write_str("[")?;
+                items.iter().enumerate().try_for_each(|(position, item)| write!(f, "{}{item}", comma(position)))?;
+                f.write_str("]")
+            }
+            Self::Map(map) => {
+                f.write_str("{")?;
+                for (position, (name, value)) in map.iter().enumerate() {
+                    f.write_str(comma(position))?;
+                    write_quoted(f, name)?;
+                    write!(f, ": {value}")?;
+                }
+                f.write_str("}")
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The queue, and what has been seen, on SQLite or PostgreSQL.
