@@ -1,5 +1,7 @@
 //! Dangers in what a plan does that are not destructions. One kind a file.
 
+pub mod drift;
+
 use super::Review;
 use crate::phrase::Phrase;
 

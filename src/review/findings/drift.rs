@@ -1,0 +1,111 @@
+//! Changes made outside Terraform, where they matter to the plan.
+
+use crate::plan::{Path, Resource, Step, Value};
+use crate::review::diff::document::json;
+use crate::review::diff::elements::{Pair, pair};
+use crate::review::diff::{is_zero, members, mirrored, same};
+
+/// The attributes that truly changed outside Terraform, down to a map's key. None for an object that is gone.
+pub fn drifted(drift: &Resource) -> Vec<Path> {
+    let mut paths = Vec::new();
+    if !drift.before.is_null() && !drift.after.is_null() {
+        collect(&drift.before, &drift.after, &mut Path::default(), &mut paths);
+    }
+    paths
+}
+
+/// Those of [`drifted`] that the planned change sets back, or that force its replacement.
+pub fn undone(drift: &Resource, planned: &Resource) -> Vec<Path> {
+    let mut paths = drifted(drift);
+    paths.retain(|path| {
+        let (recorded, found, wanted) = (drift.before.at(path), drift.after.at(path), planned.after.at(path));
+        let forces = planned.forced_by.iter().any(|forcing| forcing.overlaps(path));
+        // A new object lacks what the provider had filled in, whoever changed it.
+        let is_set = !planned.after.is_null() && (!planned.action.creates() || !wanted.is_empty());
+        *wanted != Value::Unknown && (forces || is_set) && sets_back(recorded, found, wanted)
+    });
+    paths
+}
+
+fn sets_back(recorded: &Value, found: &Value, wanted: &Value) -> bool {
+    if !matches!(found, Value::List(_)) || !matches!(wanted, Value::List(_) | Value::Null) {
+        return !alike(found, wanted);
+    }
+    // In a list, the plan may change other elements than those that drifted.
+    let (recorded, found, wanted) = (recorded.items(), found.items(), wanted.items());
+    let (mut fate, mut added) = (vec![None; found.len()], Vec::new());
+    for step in pair(found, wanted).pairs {
+        match step {
+            Pair::Both(from, to) => fate[from] = Some(&wanted[to]),
+            Pair::Added(to) => added.push(wanted[to].clone()),
+            Pair::Removed(_) => {}
+        }
+    }
+    let mut lost = Vec::new();
+    for step in pair(recorded, found).pairs {
+        let reverted = match step {
+            Pair::Removed(from) => {
+                lost.push(recorded[from].clone());
+                false
+            }
+            Pair::Added(at) => fate[at].is_none_or(|wanted| !alike(&found[at], wanted)),
+            Pair::Both(from, at) => {
+                let mut paths = Vec::new();
+                collect(&recorded[from], &found[at], &mut Path::default(), &mut paths);
+                paths.iter().any(|path| {
+                    fate[at]
+                        .is_none_or(|wanted| sets_back(recorded[from].at(path), found[at].at(path), wanted.at(path)))
+                })
+            }
+        };
+        if reverted {
+            return true;
+        }
+    }
+    pair(&lost, &added).pairs.iter().any(|step| matches!(*step, Pair::Both(from, to) if alike(&lost[from], &added[to])))
+}
+
+fn collect(before: &Value, after: &Value, path: &mut Path, paths: &mut Vec<Path>) {
+    match (before, after) {
+        _ if alike(before, after) => {}
+        (Value::Map(_) | Value::Null, Value::Map(_) | Value::Null) => {
+            for (name, old, new) in members(before, after).filter(|(name, ..)| !moves_by_itself(name)) {
+                if mirrored(name).iter().all(|original| same(before.get(original), after.get(original))) {
+                    path.0.push(Step::Name(name.into()));
+                    collect(old, new, path, paths);
+                    path.0.pop();
+                }
+            }
+        }
+        _ => paths.push(path.clone()),
+    }
+}
+
+/// Equal, but for how a provider spells what is not set, a JSON document, or what it does not know yet.
+fn alike(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Map(_), Value::Map(_)) => members(a, b).all(|(name, a, b)| moves_by_itself(name) || alike(a, b)),
+        (Value::List(a), Value::List(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| alike(a, b)),
+        (Value::String(a), Value::String(b)) => a == b || json(a).is_some_and(|a| Some(a) == json(b)),
+        (_, Value::Unknown) => true,
+        _ => a == b || is_zero(a) && is_zero(b),
+    }
+}
+
+/// Clocks, counters and checksums, which nobody sets.
+fn moves_by_itself(attribute: &str) -> bool {
+    matches!(
+        attribute,
+        "etag"
+            | "fingerprint"
+            | "generation"
+            | "label_fingerprint"
+            | "last_modified"
+            | "last_modified_time"
+            | "last_updated"
+            | "latest_restorable_time"
+            | "resource_version"
+            | "update_time"
+            | "updated_at"
+    )
+}
