@@ -21,6 +21,12 @@ pub fn json_in(value: &Value) -> Option<Value> {
     json(super::text::of(value)?)
 }
 
+/// Whether two texts agree in what reading leaves out: null members, and comments such as `#cloud-config`.
+pub(super) fn drop_the_same(a: &str, b: &str) -> bool {
+    let [comments_a, comments_b] = [a, b].map(|text| text.lines().map(str::trim).filter(|line| line.starts_with('#')));
+    a.matches("null").count() == b.matches("null").count() && comments_a.eq(comments_b)
+}
+
 /// Reads events, not types, so that `1.10` and `0755` stay as they were written. A document with tags or aliases
 /// gives nothing: its structure alone would hide a change to them.
 fn yaml(text: &str) -> Option<Value> {

@@ -220,11 +220,7 @@ impl<'a> Walk<'a> {
                     self.documents -= 1;
                     return;
                 }
-                // A null member is dropped in reading, and can mean something. A secret may change as well.
-                if old.matches("null").count() == new.matches("null").count()
-                    && !before.has_secret()
-                    && !after.has_secret()
-                {
+                if document::drop_the_same(old, new) && !before.has_secret() && !after.has_secret() {
                     return self.note(Edit::Reformatted);
                 }
             }

@@ -1,9 +1,76 @@
 //! Changes made outside Terraform, where they matter to the plan.
 
-use crate::plan::{Path, Resource, Step, Value};
+use foldhash::HashMap;
+
+use super::{Found, Scope, about, some_of};
+use crate::phrase;
+use crate::phrase::{Phrase, code};
+use crate::plan::{Action, Address, Path, Resource, Step, Value};
 use crate::review::diff::document::json;
 use crate::review::diff::elements::{Pair, pair};
 use crate::review::diff::{is_zero, members, mirrored, same};
+
+pub(super) fn find(scope: &Scope) -> Found {
+    let plan = scope.plan;
+    if plan.drift.is_empty() {
+        return Vec::new();
+    }
+    let planned: HashMap<_, _> =
+        scope.changed.iter().map(|change| ((&change.address, &change.deposed), *change)).collect();
+    let mut relevant: HashMap<&Address, Vec<&Path>> = HashMap::default();
+    // With no change planned, nothing can follow from an attribute.
+    if !planned.is_empty() || !plan.outputs.is_empty() {
+        plan.relevant.iter().for_each(|(address, path)| relevant.entry(address).or_default().push(path));
+    }
+    // A plan does not record its mode, but only `-refresh-only` leaves out the objects that stay as they are.
+    let is_refresh_only = !plan.resources.iter().any(|resource| resource.address.is_managed());
+    let describe = |drift: &Resource| {
+        let planned = planned.get(&(&drift.address, &drift.deposed)).copied();
+        let relevant = relevant.get(&drift.address).map_or(&[][..], Vec::as_slice);
+        match (&drift.action, planned) {
+            (Action::Delete, Some(planned)) if planned.action.creates() => {
+                Some(phrase!("It was deleted or changed outside Terraform, and the apply will create it again."))
+            }
+            (Action::Delete, _) => is_refresh_only.then(|| {
+                phrase!("It was deleted or changed outside Terraform, and the apply will drop it from the state.")
+            }),
+            _ if is_refresh_only => changed(drift, &drifted(drift), "The apply will record that in the state."),
+            _ => planned.and_then(|planned| reverted(drift, planned)).or_else(|| {
+                let mut paths = drifted(drift);
+                paths.retain(|path| relevant.iter().any(|used| !used.0.is_empty() && used.overlaps(path)));
+                changed(drift, &paths, "Changes in this plan may follow from that.")
+            }),
+        }
+    };
+    plan.drift
+        .iter()
+        .filter(|drift| drift.address.is_managed())
+        .filter_map(|drift| about(drift, describe(drift)))
+        .collect()
+}
+
+fn reverted(drift: &Resource, planned: &Resource) -> Option<Phrase> {
+    let paths = undone(drift, planned);
+    let forces = paths.iter().any(|path| planned.forced_by.iter().any(|forcing| forcing.overlaps(path)));
+    changed(drift, &paths, if forces { "Undoing that replaces the object." } else { "The apply will undo that." })
+}
+
+fn changed(drift: &Resource, paths: &[Path], consequence: &'static str) -> Option<Phrase> {
+    let is_brief = |value: &Value| match value {
+        Value::String(text) => text.len() <= 60,
+        other => matches!(other, Value::Bool(_) | Value::Number(_)),
+    };
+    let what = match paths {
+        [] => return None,
+        [path] if is_brief(drift.before.at(path)) && is_brief(drift.after.at(path)) => {
+            let (from, to) = (drift.before.at(path), drift.after.at(path));
+            phrase!("{} was changed from {} to {}", code(path), code(from), code(to))
+        }
+        [_] => phrase!("{} was changed", some_of(paths)),
+        _ => phrase!("{} were changed", some_of(paths)),
+    };
+    Some(phrase!("{} outside Terraform. {}", what, consequence))
+}
 
 /// The attributes that truly changed outside Terraform, down to a map's key. None for an object that is gone.
 pub fn drifted(drift: &Resource) -> Vec<Path> {
