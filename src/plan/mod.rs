@@ -3,15 +3,21 @@
 mod address;
 mod config;
 mod error;
+mod json;
 mod path;
+mod read;
 mod resource;
+mod scrub;
+mod secrets;
 mod value;
 
 pub use address::{Address, Key, ModuleStep};
 pub use config::{Argument, Expression, Module, ModuleCall, ResourceBlock};
 pub use error::ReadError;
 pub use path::{Path, Step};
+pub use read::{MOST_BYTES, read};
 pub use resource::{Action, Import, Order, Reason, Resource};
+pub use scrub::scrub;
 pub use value::{Map, Secret, Value};
 
 /// A string that is stored inline when short.
@@ -39,6 +45,8 @@ pub struct Plan {
     /// Absent from HCP Terraform's redacted format.
     pub configuration: Option<Module>,
     pub completeness: Completeness,
+    /// The file was written by `plangate scrub`.
+    pub scrubbed: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,9 +73,4 @@ pub struct FailedCheck {
     /// As Terraform shows it: `check.name`, `var.name`, `output.name` or a resource.
     pub address: Text,
     pub messages: Vec<String>,
-}
-
-/// Reads the plans in a file: one, unless several stand one after another.
-pub fn read(_bytes: &[u8]) -> Result<Vec<Plan>, ReadError> {
-    unimplemented!()
 }

@@ -7,6 +7,7 @@ use super::{Address, Path, Text, Value};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resource {
     pub address: Address,
+    pub(super) resource_type: Text,
     /// The key of an old object that a failed create-before-destroy left behind.
     pub deposed: Option<Text>,
     /// Where a `moved` block takes it from.
@@ -77,7 +78,7 @@ pub enum Reason {
 
 impl Resource {
     pub fn resource_type(&self) -> &str {
-        self.address.resource_type()
+        &self.resource_type
     }
 
     /// Whether the apply does anything to the object or to its entry in the state.
@@ -116,7 +117,7 @@ impl Action {
 
     pub(super) fn from_steps(steps: &[&str]) -> Self {
         match steps {
-            [] | ["no-op"] => Self::NoOp,
+            ["no-op"] => Self::NoOp,
             ["read" | "open"] => Self::Read,
             ["create"] => Self::Create,
             ["update"] => Self::Update,

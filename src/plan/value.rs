@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use super::address::write_quoted;
-use super::{Path, Step, Text};
+use super::{Path, Step, Text, json};
 
 /// Shown on one line, as JSON but for `(known after apply)` and `(sensitive)`.
 ///
@@ -27,7 +27,7 @@ pub enum Value {
 /// Stands for a secret. Within one plan, two are equal exactly when the values were; across plans they do not compare.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Secret {
-    pub(super) id: u32,
+    pub(super) id: u64,
     pub(super) outline: Option<Arc<str>>,
 }
 
@@ -78,19 +78,7 @@ impl FromIterator<(Text, Value)> for Map {
 impl Value {
     /// Reads a JSON document held in a string attribute, such as an IAM policy. Numbers stay exact.
     pub fn from_json(text: &str) -> Option<Self> {
-        fn convert(value: serde_json::Value) -> Value {
-            match value {
-                serde_json::Value::Null => Value::Null,
-                serde_json::Value::Bool(flag) => Value::Bool(flag),
-                serde_json::Value::Number(number) => Value::Number(number.to_string().into()),
-                serde_json::Value::String(text) => Value::String(text.into()),
-                serde_json::Value::Array(items) => Value::List(items.into_iter().map(convert).collect()),
-                serde_json::Value::Object(members) => {
-                    Value::Map(members.into_iter().map(|(name, value)| (name.into(), convert(value))).collect())
-                }
-            }
-        }
-        serde_json::from_str(text).ok().map(convert)
+        json::parse(serde_json::from_str(text).ok()?).ok()
     }
 
     /// A map's member. Null if absent; what lies within an unknown or a secret is that unknown or secret.
@@ -153,6 +141,15 @@ impl Value {
 
     pub fn has_secret(&self) -> bool {
         self.any(&|value| matches!(value, Self::Secret(_)))
+    }
+
+    /// Calls `visit` on each value that is neither a list nor a map.
+    pub(super) fn each_leaf_mut(&mut self, visit: &mut impl FnMut(&mut Value)) {
+        match self {
+            Self::List(items) => items.iter_mut().for_each(|item| item.each_leaf_mut(visit)),
+            Self::Map(map) => map.0.iter_mut().for_each(|(_, value)| value.each_leaf_mut(visit)),
+            leaf => visit(leaf),
+        }
     }
 
     /// Whether this value, or one within it, passes the test.

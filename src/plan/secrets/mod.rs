@@ -1,0 +1,263 @@
+//! Masking, in two passes: what is secret where it stands, then the copies of that anywhere in the plan.
+
+mod copies;
+mod encodings;
+mod inline;
+mod names;
+
+use std::hash::{BuildHasher, RandomState};
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::{Secret, Text, Value, scrub};
+use copies::Copies;
+pub use names::is_credential;
+
+/// The shortest credential whose copies are sought.
+const SHORTEST_CREDENTIAL: usize = 6;
+
+/// The values of one object, output or set of variables.
+pub struct Sides {
+    pub before: Value,
+    /// None when it is the same as before, as for most of a large plan.
+    pub after: Option<Value>,
+    pub import_id: Value,
+}
+
+impl Sides {
+    pub fn of(value: Value) -> Self {
+        Self { before: value, after: None, import_id: Value::Null }
+    }
+
+    pub fn after(&self) -> &Value {
+        self.after.as_ref().unwrap_or(&self.before)
+    }
+
+    fn objects(&self) -> impl Iterator<Item = &Value> {
+        [&self.before].into_iter().chain(&self.after)
+    }
+
+    fn objects_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        [&mut self.before].into_iter().chain(&mut self.after)
+    }
+
+    fn each_leaf_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
+        self.import_id.each_leaf_mut(&mut visit);
+        self.objects_mut().for_each(|object| object.each_leaf_mut(&mut visit));
+    }
+
+    fn digests(&self) -> impl Iterator<Item = &str> {
+        let attributes = self.objects().flat_map(Value::members);
+        attributes.filter_map(|(name, value)| value.as_str().filter(|text| names::is_digest(name, text)))
+    }
+}
+
+/// Secrets in clear, kept only until their copies are masked.
+#[derive(Default)]
+pub struct Found {
+    marked: Vec<Text>,
+    /// Those under a credential's key, which are sought even when short.
+    credentials: Vec<Text>,
+}
+
+impl Found {
+    pub fn extend(&mut self, other: Found) {
+        self.marked.extend(other.marked);
+        self.credentials.extend(other.credentials);
+    }
+
+    /// Notes the secrets in a variable's default, which is not kept.
+    pub fn note_named(&mut self, name: &str, value: Value, sensitive: bool) {
+        self.note_argument("", name, value, sensitive);
+    }
+
+    /// Notes the secrets in an argument's literal, which is not kept.
+    pub fn note_argument(&mut self, resource_type: &str, name: &str, mut value: Value, sensitive: bool) {
+        let mut walk = Walk { masker: &Masker::default(), resource_type, found: self };
+        walk.member(name, &mut value, &[&Value::Bool(sensitive)]);
+    }
+}
+
+/// Gives equal secrets equal ids, with a key that is forgotten once the plan is read.
+#[derive(Default)]
+pub struct Masker(RandomState);
+
+impl Masker {
+    /// Masks what either of the plan's masks marks, and what its name gives away.
+    pub fn mask_object(&self, resource_type: &str, sides: &mut Sides, masks: &[&Value], found: &mut Found) {
+        let mut walk = Walk { masker: self, resource_type, found };
+        let masks: Vec<_> = masks.iter().copied().filter(|mask| !mask.is_null()).collect();
+        let by_type =
+            sides.objects().map(|object| names::secret_attributes(resource_type, object)).max().unwrap_or(&[]);
+        for object in sides.objects_mut() {
+            let Value::Map(attributes) = object else {
+                walk.value(object, &masks, Key::Plain);
+                continue;
+            };
+            let value_is_credential = is_named_credential(attributes);
+            // Attribute by attribute, so that their names show even where the whole object is marked.
+            for (name, value) in &mut attributes.0 {
+                let sources = [Some(name.as_str()), names::mirrored(name)];
+                let mut marks: Vec<_> = sources.into_iter().flatten().flat_map(|name| within(&masks, name)).collect();
+                marks.extend(by_type.contains(&name.as_str()).then_some(&Value::Bool(true)));
+                let name = if value_is_credential && name == "value" { "secret_value" } else { name.as_str() };
+                walk.member(name, value, &marks);
+            }
+        }
+        let imports_secret = resource_type.starts_with("random_") && !by_type.is_empty();
+        walk.value(&mut sides.import_id, &[&Value::Bool(imports_secret)], Key::Plain);
+    }
+
+    pub fn mask_named(&self, name: &str, value: &mut Value, sensitive: bool, found: &mut Found) {
+        Walk { masker: self, resource_type: "", found }.member(name, value, &[&Value::Bool(sensitive)]);
+    }
+
+    pub fn mask_output(&self, name: &str, sides: &mut Sides, sensitive: bool, found: &mut Found) {
+        // Terraform makes an output that hands on a whole resource sensitive. Its name and region are no
+        // secrets for that, and the resource's own masks tell what is.
+        let is_resource = |value: &Value| !value.get("id").is_null() && value.members().count() >= 8;
+        for value in sides.objects_mut() {
+            self.mask_named(name, value, sensitive && !value.any(&is_resource), found);
+            if sensitive {
+                self.hide(value);
+            }
+        }
+    }
+
+    /// Masks a value without seeking its copies.
+    pub fn hide(&self, value: &mut Value) {
+        if !value.is_empty() && !matches!(value, Value::Unknown | Value::Secret(_)) {
+            *value = Value::Secret(Secret { id: self.0.hash_one(&*value), outline: None });
+        }
+    }
+
+    /// The second pass. Returns the means to mask other text of the plan.
+    pub fn mask_copies(&self, mut found: Found, objects: &mut [&mut Sides]) -> Copies {
+        let mut copies = Copies::new(&found);
+        let holds_secret = |value: &Value| match value {
+            Value::String(text) => copies.masked(text).is_some(),
+            other => matches!(other, Value::Secret(_)),
+        };
+        let digests: Vec<Text> = (objects.par_iter())
+            .filter(|sides| sides.digests().next().is_some() && sides.objects().any(|it| it.any(&holds_secret)))
+            .flat_map_iter(|sides| sides.digests().map(Text::from))
+            .collect();
+        if !digests.is_empty() {
+            found.marked.extend(digests);
+            copies = Copies::new(&found);
+        }
+        objects.par_iter_mut().for_each(|sides| sides.each_leaf_mut(|leaf| self.mask_copy(leaf, &copies)));
+
+        // Numbered in order of appearance, so that the ids say nothing and are the same on every reading.
+        let mut numbers = HashMap::default();
+        for sides in objects {
+            sides.each_leaf_mut(|leaf| {
+                if let Value::Secret(secret) = leaf {
+                    let next = numbers.len() as u64 + 1;
+                    secret.id = *numbers.entry(secret.id).or_insert(next);
+                }
+            });
+        }
+        copies
+    }
+
+    fn mask_copy(&self, leaf: &mut Value, copies: &Copies) {
+        let (Value::String(text) | Value::Number(text)) = &*leaf else { return };
+        // Text that looks like a placeholder would be read as one after scrubbing.
+        let Some(outline) = copies.masked(text).or_else(|| scrub::is_placeholder(text).then(|| text.to_string()))
+        else {
+            return;
+        };
+        let outline = (outline != Secret::PLACEHOLDER).then(|| outline.into());
+        *leaf = Value::Secret(Secret { id: self.0.hash_one(&*leaf), outline });
+    }
+}
+
+/// The first pass over one value.
+struct Walk<'a> {
+    masker: &'a Masker,
+    resource_type: &'a str,
+    found: &'a mut Found,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Key {
+    Plain,
+    Credential,
+}
+
+impl Walk<'_> {
+    fn key(&self, name: &str, value: &Value) -> Key {
+        let holds_text = matches!(value, Value::String(_) | Value::List(_));
+        let is_secret = holds_text && is_credential(name) && !names::names_a_secret(self.resource_type, name);
+        if is_secret { Key::Credential } else { Key::Plain }
+    }
+
+    fn member(&mut self, name: &str, value: &mut Value, masks: &[&Value]) {
+        self.value(value, masks, self.key(name, value));
+    }
+
+    fn value(&mut self, value: &mut Value, masks: &[&Value], key: Key) {
+        if masks.contains(&&Value::Bool(true)) {
+            // The walk notes the credentials within; it works on a copy, as the id must be of the value in clear.
+            self.value(&mut value.clone(), &[], key);
+            value.each_leaf_mut(&mut |leaf| {
+                if let Value::String(text) | Value::Number(text) = leaf {
+                    self.found.marked.extend([text.trim().into(), text.clone()]);
+                }
+            });
+            return self.masker.hide(value);
+        }
+        match value {
+            Value::String(text) => {
+                self.note_inline(text);
+                if key == Key::Credential && !names::is_no_credential(text) {
+                    self.found.credentials.push(text.trim().into());
+                    self.masker.hide(value);
+                }
+            }
+            Value::List(items) => {
+                for (position, item) in items.iter_mut().enumerate() {
+                    let marks: Vec<_> = masks.iter().filter_map(|mask| mask.items().get(position)).collect();
+                    self.value(item, &marks, key);
+                }
+            }
+            Value::Map(map) => {
+                let value_is_credential = is_named_credential(map);
+                for (name, member) in &mut map.0 {
+                    let beside_name = value_is_credential && name.eq_ignore_ascii_case("value");
+                    let key = if beside_name { Key::Credential } else { self.key(name, member) };
+                    self.value(member, &within(masks, name).collect::<Vec<_>>(), key);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn note_inline(&mut self, text: &str) {
+        self.found.credentials.extend(inline::credentials(text).into_iter().map(|span| text[span].into()));
+        // In a document, a `value` can stand before its `name`, and a secret can be escaped.
+        let is_document = text.trim_start().starts_with(['{', '[']);
+        if is_document
+            && (text.contains("alue\"") || text.contains('\\'))
+            && let Some(mut document) = Value::from_json(text)
+        {
+            self.value(&mut document, &[], Key::Plain);
+        }
+    }
+}
+
+/// The marks on one member, where a mark on the whole counts for each.
+fn within<'a>(masks: &[&'a Value], name: &str) -> impl Iterator<Item = &'a Value> {
+    masks
+        .iter()
+        .map(move |mask| if **mask == Value::Bool(true) { *mask } else { mask.get(name) })
+        .filter(|it| !it.is_null())
+}
+
+/// Whether this is a pair such as `{ name = "API_KEY", value = … }`.
+fn is_named_credential(map: &super::Map) -> bool {
+    let has_value = !map.get("value").is_null() || !map.get("Value").is_null();
+    has_value && ["name", "key", "Name", "Key"].iter().any(|label| map.get(label).as_str().is_some_and(is_credential))
+}

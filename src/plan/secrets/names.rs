@@ -1,0 +1,103 @@
+//! Which names tell of a secret. Plans from before 0.15 mark nothing, and later ones miss what a provider does not mark.
+
+use crate::plan::Value;
+
+/// Whether a key ends in a credential's name, in any letter case and with any separators: `db_password`, `apiKey`.
+pub fn is_credential(key: &str) -> bool {
+    const ENDINGS: &[&[u8]] = &[
+        b"password",
+        b"passwords",
+        b"passwd",
+        b"pwd",
+        b"passphrase",
+        b"secret",
+        b"token",
+        b"credential",
+        b"credentials",
+        b"connectionstring",
+        b"secretstring",
+        b"secretdata",
+        b"secretvalue",
+        b"secretbinary",
+        b"secretkeybase",
+        b"privatekeypem",
+        b"privatekeyopenssh",
+        b"privatekeypempkcs8",
+        b"plaintext",
+        b"plaintextvalue",
+        b"kubeconfig",
+        b"kubeconfigraw",
+        b"sensitivecontent",
+        b"passwordhash",
+        b"bcrypthash",
+        b"authorization",
+    ];
+    const KINDS_OF_KEY: &[&[u8]] = &[
+        b"private", b"secret", b"api", b"access", b"account", b"auth", b"master", b"client", b"shared", b"signing",
+        b"license",
+    ];
+    // Tokens that only make a request repeatable, and often name the object.
+    const HARMLESS: &[&[u8]] = &[b"creationtoken", b"clienttoken", b"idempotencytoken", b"kmsmasterkey"];
+
+    let key = key.strip_suffix("_wo").unwrap_or(key);
+    let mut buffer = [0; 24];
+    let letters = key.bytes().rev().filter(u8::is_ascii_alphanumeric);
+    let length = buffer.iter_mut().rev().zip(letters).map(|(slot, letter)| *slot = letter.to_ascii_lowercase()).count();
+    let tail = &buffer[buffer.len() - length..];
+    let ends_in =
+        |tail: &[u8], endings: &[&[u8]]| endings.iter().any(|it| tail.last() == it.last() && tail.ends_with(it));
+    let named = match (tail.strip_suffix(b"key"), tail.strip_suffix(b"pass")) {
+        (Some(kind), _) => ends_in(kind, KINDS_OF_KEY),
+        (_, Some(rest)) => !ends_in(rest, &[b"by", b"com", b"proxy", b"cgi"]),
+        _ => ends_in(tail, ENDINGS),
+    };
+    named && !ends_in(tail, HARMLESS)
+}
+
+/// Whether the text under a credential's key only says where the secret is, or whether there is one.
+pub fn is_no_credential(text: &str) -> bool {
+    const WORDS: [&str; 8] = ["", "true", "false", "null", "none", "enabled", "disabled", "aws_iam"];
+    ["arn:", "projects/", "/subscriptions/"].iter().any(|prefix| text.starts_with(prefix))
+        || WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// Whether the provider uses a credential's name for the name of one.
+pub fn names_a_secret(resource_type: &str, key: &str) -> bool {
+    key == "secret" && resource_type.starts_with("google_") && resource_type != "google_storage_hmac_key"
+}
+
+/// The attributes of a type that are secret whatever they are called.
+pub fn secret_attributes(resource_type: &str, object: &Value) -> &'static [&'static str] {
+    match resource_type {
+        "random_string" => &["id", "result"],
+        "random_password" => &["result"],
+        "random_bytes" => &["base64", "hex"],
+        "local_sensitive_file" => &["content", "content_base64"],
+        "kubernetes_secret" | "kubernetes_secret_v1" => &["data", "binary_data"],
+        "azurerm_key_vault_secret" => &["value"],
+        "aws_ssm_parameter" if object.get("type").as_str() == Some("SecureString") => &["value"],
+        "vault_generic_secret" | "vault_kv_secret" | "vault_kv_secret_v2" => &["data", "data_json"],
+        _ => &[],
+    }
+}
+
+/// The attribute of which a provider keeps an unmarked copy under this name.
+pub fn mirrored(attribute: &str) -> Option<&'static str> {
+    match attribute {
+        "output" => Some("input"),
+        "tags_all" => Some("tags"),
+        "effective_labels" | "terraform_labels" => Some("labels"),
+        "effective_annotations" => Some("annotations"),
+        _ => None,
+    }
+}
+
+/// Whether an attribute holds a digest of the object's content, from which a weak secret could be guessed.
+pub fn is_digest(attribute: &str, text: &str) -> bool {
+    const ALGORITHMS: [&str; 8] = ["md5", "sha1", "sha256", "sha512", "crc32", "etag", "checksum", "hash"];
+    const OF_OTHER_THINGS: [&str; 4] = ["hash_key", "source_code_hash", "code_sha256", "checksum_algorithm"];
+    if attribute == "id" {
+        return text.len() >= 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    }
+    text.len() >= 8 && ALGORITHMS.iter().any(|name| attribute.contains(name)) && !OF_OTHER_THINGS.contains(&attribute)
+}
