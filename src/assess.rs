@@ -1,11 +1,13 @@
 //! The one entry that every command calls: all that is known of a change in, its review and verdict out.
 
-use crate::compare::Comparison;
+use rayon::prelude::*;
+
+use crate::compare::{Comparison, compare};
 use crate::discover::{Gap, NamedPlan};
-use crate::gate::{self, Gate, Remark};
+use crate::gate::{self, Case, Gate, Remark};
 use crate::phrase::Phrase;
 use crate::policy::Policies;
-use crate::review::Review;
+use crate::review::{Review, review};
 use crate::source::Code;
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +37,18 @@ pub struct Assessment<'a> {
 }
 
 /// Heavy on the processor for large plans.
-pub fn assess(_inputs: &Inputs) -> Assessment<'_> {
-    unimplemented!()
+pub fn assess(inputs: &Inputs) -> Assessment<'_> {
+    let policy = &inputs.policies.in_force;
+    let reviews: Vec<_> = inputs.plans.par_iter().map(|plan| review(plan, policy, &inputs.code)).collect();
+    let case = Case {
+        reviews: &reviews,
+        gaps: &inputs.gaps,
+        is_waiting: !inputs.awaited.is_empty(),
+        policies: &inputs.policies,
+        commits: &inputs.commits,
+        remarks: &inputs.remarks,
+        acks: &inputs.acks,
+    };
+    let (comparisons, gate) = rayon::join(|| compare(&reviews), || case.judge());
+    Assessment { inputs, reviews, comparisons, gate }
 }

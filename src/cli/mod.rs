@@ -3,6 +3,8 @@
 mod ci;
 mod doctor;
 mod init;
+mod input;
+mod output;
 mod review;
 mod scrub;
 mod serve;
@@ -97,7 +99,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         }
         Command::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "plangate", &mut printed),
     }
-    io::stdout().write_all(&printed)?;
+    output::to_stdout(io::stdout(), |out| out.write_all(&printed))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -2,6 +2,7 @@
 
 pub mod ci;
 pub mod coverage;
+mod environment;
 mod name;
 mod unpack;
 
@@ -11,8 +12,9 @@ use crate::phrase::Phrase;
 use crate::plan::Plan;
 use crate::policy::Policy;
 use crate::source::Subject;
-pub use name::{PlanName, has_plan_word};
-pub use unpack::{Contents, Upload, name_plans, unpack};
+pub use environment::PlanName;
+pub use name::{RunMarks, Upload, has_plan_word, lasting_name, name_plans};
+pub use unpack::{Contents, Entry, MOST_FILES, is_clutter, sort_out, unpack};
 
 #[derive(Clone, Debug)]
 pub struct NamedPlan {

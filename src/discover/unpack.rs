@@ -1,10 +1,16 @@
-//! The plans inside an artifact.
+//! The plans inside an artifact or a folder. Archives are read in memory, and never unpacked to disk.
 
+use std::io::{Cursor, Read};
 use std::sync::Arc;
 
-use super::{Gap, Link, NamedPlan};
-use crate::plan::{Plan, ReadError};
-use crate::policy::Policy;
+use rayon::prelude::*;
+use zip::ZipArchive;
+
+use super::has_plan_word;
+use super::name::words;
+use crate::plan::{self, MOST_BYTES, Plan, ReadError};
+
+pub const MOST_FILES: usize = 20_000;
 
 /// An artifact's plans, masked, by path inside it. Empty if it holds only other things, such as a cost report.
 #[derive(Clone, Debug, Default)]
@@ -14,23 +20,136 @@ pub struct Contents {
     pub weight: usize,
 }
 
+/// A file in an archive or a folder.
+pub struct Entry {
+    pub path: String,
+    pub size: u64,
+}
+
+impl Contents {
+    pub fn unreadable(error: ReadError) -> Self {
+        Self { files: vec![(String::new(), Err(error))], weight: 0 }
+    }
+
+    fn of_file(path: &str, bytes: Result<&[u8], ReadError>) -> Self {
+        match bytes.clone().and_then(plan::read) {
+            Ok(plans) => Self {
+                files: plans.into_iter().map(|plan| (path.to_owned(), Ok(Arc::new(plan)))).collect(),
+                weight: bytes.map_or(0, <[u8]>::len),
+            },
+            Err(ReadError::OtherJson) => Self::default(),
+            Err(error) => Self { files: vec![(path.to_owned(), Err(error))], weight: 0 },
+        }
+    }
+
+    fn merged(mut self, mut other: Self) -> Self {
+        self.files.append(&mut other.files);
+        Self { weight: self.weight + other.weight, ..self }
+    }
+
+    fn plans(&self) -> usize {
+        self.files.iter().filter(|(_, read)| read.is_ok()).count()
+    }
+}
+
 /// Reads an artifact: a zip, or a single file. Heavy on the processor.
-pub fn unpack(_bytes: &[u8]) -> Contents {
-    unimplemented!()
+pub fn unpack(bytes: &[u8]) -> Contents {
+    if !bytes.starts_with(b"PK") {
+        return Contents::of_file("", Ok(bytes));
+    }
+    let Ok(mut archive) = ZipArchive::new(Cursor::new(bytes)) else {
+        return Contents::unreadable(ReadError::BrokenArchive);
+    };
+    if archive.len() > MOST_FILES {
+        return Contents::unreadable(ReadError::TooManyFiles(MOST_FILES));
+    }
+    let entries = (0..archive.len()).map(|index| {
+        let file = archive.by_index_raw(index).ok()?;
+        Some(Entry { path: String::from_utf8_lossy(file.name_raw()).replace('\\', "/"), size: file.size() })
+    });
+    let Some(entries) = entries.collect::<Option<Vec<_>>>() else {
+        return Contents::unreadable(ReadError::BrokenArchive);
+    };
+    // A saved plan is itself a zip.
+    if ["tfplan", "tfstate"].iter().all(|name| entries.iter().any(|entry| entry.path == *name)) {
+        return Contents::unreadable(ReadError::Binary);
+    }
+    sort_out(&entries, |index| {
+        let (mut archive, claimed) = (archive.clone(), entries[index].size);
+        let file = archive.by_index(index).map_err(|_| ReadError::BrokenArchive)?;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(claimed as usize + 1).map_err(|_| ReadError::TooLarge)?;
+        file.take(claimed + 1).read_to_end(&mut bytes).map_err(|_| ReadError::BrokenArchive)?;
+        if bytes.len() as u64 > claimed { Err(ReadError::BrokenArchive) } else { Ok(bytes) }
+    })
 }
 
-/// An artifact that has been read.
-#[derive(Clone, Debug)]
-pub struct Upload {
-    /// The artifact's name (on GitLab, the job's).
-    pub name: String,
-    pub contents: Arc<Contents>,
-    pub run: Option<Link>,
-    /// Words to leave out of names: the run's commit, id, attempt and pull request number.
-    pub noise: Vec<String>,
+/// Whether a file or folder of this name is a tool's own, and never holds a plan.
+pub fn is_clutter(name: &str) -> bool {
+    matches!(name, ".git" | ".terraform" | "node_modules" | "__MACOSX") || name.starts_with("._")
 }
 
-/// Gives every file a name of its own, in promotion order within each stack. Unreadable files become gaps.
-pub fn name_plans(_uploads: &[Upload], _policy: &Policy) -> (Vec<NamedPlan>, Vec<Gap>) {
-    unimplemented!()
+/// Finds the plans among files. `open` gives the bytes of the entry at an index.
+pub fn sort_out(entries: &[Entry], open: impl Fn(usize) -> Result<Vec<u8>, ReadError> + Sync) -> Contents {
+    let path = |index: &usize| entries[*index].path.as_str();
+    let read_all = |indexes: &[usize]| {
+        if indexes.iter().map(|index| u128::from(entries[*index].size)).sum::<u128>() > MOST_BYTES as u128 {
+            return Contents::unreadable(ReadError::TooLarge);
+        }
+        let read = |index: &usize| Contents::of_file(path(index), open(*index).as_deref().map_err(Clone::clone));
+        indexes.par_iter().map(read).reduce(Contents::default, Contents::merged)
+    };
+    let files =
+        (0..entries.len()).filter(|index| !path(index).ends_with('/') && !path(index).split('/').any(is_clutter));
+    let (json, mut others): (Vec<_>, Vec<_>) = files.partition(|index| path(index).to_lowercase().ends_with(".json"));
+
+    let mut contents = read_all(&json);
+    if contents.files.is_empty() {
+        // No JSON plan: say what the artifact holds instead, once for each plan that it seems to have.
+        others.retain(|index| !path(index).ends_with(".zip"));
+        let mut instead = read_all(&others);
+        instead.files.retain(|(_, read)| !matches!(read, Err(ReadError::NotJson | ReadError::Empty)));
+        let stem = |path: &str| path.rsplit_once('.').map_or(path, |(stem, _)| stem).to_owned();
+        instead.files.sort_by_cached_key(|(path, read)| (stem(path), read.is_err()));
+        instead.files.dedup_by(|(path, read), (kept, _)| read.is_err() && stem(path) == stem(kept));
+        return instead;
+    }
+    if contents.plans() > 0 {
+        contents.files.retain(|(path, read)| !read.as_ref().is_err_and(|error| is_meant_as_such(path, error)));
+        // More saved plans than JSON ones: one was never converted, and its destructions would go unseen.
+        others.retain(|index| is_saved_plan(path(index)));
+        if others.len() > contents.files.len() {
+            let stem = |path: &str| path.trim_end_matches(".json").trim_end_matches(".tfplan").to_owned();
+            let converted: foldhash::HashSet<_> = contents.files.iter().map(|(path, _)| stem(path)).collect();
+            others.retain(|index| !converted.contains(&stem(path(index))));
+            let mut saved = read_all(&others);
+            saved.files.retain(|(_, read)| *read == Err(ReadError::Binary));
+            contents = contents.merged(saved);
+        }
+    }
+    contents
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn is_saved_plan(path: &str) -> bool {
+    let name = file_name(path);
+    has_plan_word(name)
+        && name
+            .rsplit_once('.')
+            .is_none_or(|(_, ending)| matches!(ending, "tfplan" | "plan" | "bin" | "binary" | "out"))
+}
+
+/// A state or a log that is named as one was not meant to be the plan that lies beside it.
+fn is_meant_as_such(path: &str, error: &ReadError) -> bool {
+    let names: &[&str] = match error {
+        ReadError::RawState | ReadError::ShownState => &["state", "tfstate"],
+        ReadError::Log => &["log", "logs", "stream", "events"],
+        ReadError::Excerpt => &["changes", "summary"],
+        ReadError::Empty | ReadError::NotJson => &["cost", "costs", "infracost", "outputs", "log", "report", "tfvars"],
+        _ => &[],
+    };
+    words(file_name(path)).iter().any(|word| names.contains(&word.text.to_lowercase().as_str()))
 }

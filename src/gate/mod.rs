@@ -1,12 +1,27 @@
 //! Reviews and gaps to holds; holds and acknowledgements to the verdict.
 
-use std::fmt::{self, Display};
+mod acknowledge;
+mod code;
+mod command;
+mod hold;
 
+use itertools::Itertools;
+
+use crate::discover::Gap;
 use crate::phrase::Phrase;
+use crate::policy::Policies;
+use crate::review::Review;
+pub use acknowledge::{Acceptance, Access, Refusal, Remark, Writer};
+pub use code::Code;
+pub use command::{Command, commands};
+pub use hold::{Hold, HoldKind, HoldSubject};
 
+/// Past this many open codes, each plan's holds are offered as one.
+const MOST_CODES: usize = 200;
+
+/// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
-/// From best to worst.
 pub enum Verdict {
     Passed,
     Waiting,
@@ -29,115 +44,40 @@ pub struct Gate {
     pub help_asked: bool,
 }
 
-#[derive(Debug)]
-pub struct Hold {
-    pub kind: HoldKind,
-    /// None for `policy`.
-    pub plan: Option<String>,
-    pub address: Option<String>,
-    pub subject: HoldSubject,
-    /// None for `stale_plan`, which only a new run opens.
-    pub code: Option<Code>,
-    pub accepted: Option<Acceptance>,
+/// What the gate judges.
+pub struct Case<'a> {
+    pub reviews: &'a [Review<'a>],
+    pub gaps: &'a [Gap],
+    pub is_waiting: bool,
+    pub policies: &'a Policies,
+    pub commits: &'a [String],
+    pub remarks: &'a [Remark],
+    pub acks: &'a [Code],
 }
 
-#[derive(Debug)]
-pub enum HoldSubject {
-    /// Indexes into the reviews, and into that review's destructions.
-    Destruction { review: usize, destruction: usize },
-    /// Whole sentences: what is wrong, and what mends it.
-    Other { cause: Phrase, remedy: Phrase },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum HoldKind {
-    Destruction,
-    MissingPlan,
-    StalePlan,
-    UnreadablePlan,
-    PartialPlan,
-    UnknownAction,
-    Policy,
-}
-
-/// 16 base32 characters that name what is being accepted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Code([u8; 10]);
-
-impl Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&data_encoding::BASE32_NOPAD.encode(&self.0).to_ascii_lowercase())
+impl Case<'_> {
+    pub fn judge(&self) -> Gate {
+        let mut holds = hold::find(self);
+        let refusals = acknowledge::apply(self, &mut holds);
+        let open = || holds.iter().filter(|hold| hold.accepted.is_none());
+        let enforced = self.policies.in_force.enforce;
+        let verdict = if enforced && self.is_waiting {
+            Verdict::Waiting
+        } else if enforced && open().next().is_some() {
+            Verdict::Blocked
+        } else {
+            Verdict::Passed
+        };
+        let too_many = open().count() > MOST_CODES;
+        let codes = open().filter_map(|hold| hold.set_code.filter(|_| too_many).or(hold.code));
+        Gate {
+            verdict,
+            enforced,
+            codes_to_paste: codes.unique().collect(),
+            who: acknowledge::who(self.policies),
+            refusals,
+            help_asked: self.remarks.iter().any(|remark| remark.commands.contains(&Command::Help)),
+            holds,
+        }
     }
-}
-
-impl std::str::FromStr for Code {
-    type Err = &'static str;
-
-    fn from_str(_text: &str) -> Result<Self, Self::Err> {
-        unimplemented!()
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Acceptance {
-    /// None for `--ack`.
-    pub by: Option<String>,
-    pub reason: Option<String>,
-    pub url: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Refusal {
-    pub by: String,
-    pub url: Option<String>,
-    /// A clause: "the author cannot acknowledge their own pull request".
-    pub why: Phrase,
-}
-
-/// What a comment asks of plangate.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Command {
-    Ack {
-        codes: Vec<Code>,
-        reason: Option<String>,
-    },
-    Help,
-    Refresh,
-    /// Starts with `/plangate` and is none of the above.
-    Malformed,
-}
-
-/// The commands in a comment, less those that are quoted or in a code block.
-pub fn commands(_body: &str) -> Vec<Command> {
-    unimplemented!()
-}
-
-/// A comment that holds commands, with what the forge says of its writer.
-#[derive(Clone, Debug)]
-pub struct Remark {
-    pub commands: Vec<Command>,
-    pub writer: Writer,
-    pub edited: bool,
-    pub url: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Writer {
-    pub login: String,
-    pub is_bot: bool,
-    pub access: Access,
-    /// Wrote the pull request on which the comment stands.
-    pub is_author: bool,
-    /// Nobody else has write access. Matters for the author alone.
-    pub is_sole_writer: bool,
-    /// In a team or group that `acknowledge.by` names.
-    pub in_listed_team: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
-    Read,
-    Write,
-    Admin,
 }

@@ -1,13 +1,17 @@
 //! `.plangate.yml` and the built-in catalogue: what is protected, and who may acknowledge.
 
 pub mod catalogue;
+mod file;
 mod pattern;
+mod proposal;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::phrase::Phrase;
+use crate::plan::Resource;
+pub use file::{MOST_BYTES, PolicyError};
 pub use pattern::Pattern;
+pub use proposal::{Policies, Proposal};
 
 /// Looked for at the repository's root, in this order.
 pub const FILE_NAMES: [&str; 2] = [".plangate.yml", ".plangate.yaml"];
@@ -85,42 +89,34 @@ impl Default for Policy {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct PolicyError(pub Phrase);
-
-impl Policy {
-    pub fn parse(_bytes: &[u8]) -> Result<Self, PolicyError> {
-        unimplemented!()
+impl Rule {
+    pub fn matches(&self, resource: &Resource, plan: &str, environment: Option<&str>) -> bool {
+        let any = |patterns: &[Pattern], text: &str| patterns.iter().any(|pattern| pattern.matches(text));
+        // A rule follows an object that moves, and a block's address stands for all its instances.
+        let mut addresses = [&resource.address].into_iter().chain(&resource.moved_from);
+        let names = |pattern: &Pattern| {
+            addresses.any(|it| {
+                pattern.matches(it.as_str()) || pattern.matches(it.without_key()) || pattern.0 == it.in_configuration()
+            })
+        };
+        self.address.as_ref().is_none_or(names)
+            && self.resource_type.as_ref().is_none_or(|pattern| pattern.matches(resource.resource_type()))
+            && self.plans.as_deref().is_none_or(|patterns| any(patterns, plan))
+            && self.environments.as_deref().is_none_or(|patterns| {
+                let matches =
+                    |name: &str| patterns.iter().any(|it| Pattern(it.0.to_lowercase()).matches(&name.to_lowercase()));
+                environment.is_some_and(matches)
+            })
     }
 }
 
-/// The policy on the base branch, and what the pull request does to it.
-#[derive(Clone, Debug, Default)]
-pub struct Policies {
-    /// The base branch's, or the defaults while that is absent or invalid.
-    pub in_force: Policy,
-    pub base_error: Option<PolicyError>,
-    /// Set when the pull request changes what the policy means, or leaves it invalid.
-    pub proposal: Option<Proposal>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Proposal {
-    /// The new file, as the hold's code covers it.
-    pub identity: String,
-    /// The top-level keys whose meaning changes.
-    pub changed: Result<Vec<String>, PolicyError>,
-}
-
-impl Policies {
-    /// From the base branch's file, if it has one.
-    pub fn from_base(_file: Option<&[u8]>) -> Self {
-        unimplemented!()
+impl Acknowledge {
+    /// The entries of `by` that may be teams or groups. On GitLab a top-level group has no slash, so that is all.
+    pub fn teams(&self) -> impl Iterator<Item = &str> {
+        self.by.iter().map(String::as_str)
     }
 
-    /// For a pull request that touches the policy: its version of the file, or none if it deletes it.
-    pub fn proposing(self, _file: Option<&[u8]>) -> Self {
-        unimplemented!()
+    pub fn lists_user(&self, login: &str) -> bool {
+        self.by.iter().any(|entry| entry.eq_ignore_ascii_case(login))
     }
 }

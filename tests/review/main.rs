@@ -1,0 +1,5 @@
+//! Plans in, reviews out: through the binary and the pure library.
+
+mod support;
+
+mod cases;
