@@ -1,15 +1,20 @@
 //! One plan to its [`Review`]: destructions, causes, renames and findings.
 
+mod cause;
 pub mod diff;
 pub mod findings;
+mod loss;
+mod protection;
+pub mod words;
 
 use crate::discover::NamedPlan;
 use crate::phrase::Phrase;
-use crate::plan::{Address, Resource};
+use crate::plan::{Action, Address, Plan, Resource};
 use crate::policy::Policy;
-use crate::policy::catalogue::Setting;
 use crate::source::{Code, Location, Source};
+pub use cause::Cause;
 use findings::Finding;
+pub use protection::{Ground, Protection};
 
 #[derive(Debug)]
 pub struct Review<'a> {
@@ -50,52 +55,13 @@ pub struct Destruction<'a> {
     pub prevent_destroy_unchecked: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Protection {
-    Protected(Ground),
-    /// Protected by default, and lifted by the policy's `allow`.
-    Allowed,
-    /// A replacement of a type that changes that way.
-    Routine,
-    Unprotected,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Ground {
-    Policy,
-    Stateful,
-    Guard(&'static Setting),
-    PreventDestroy,
-    Imported,
-}
-
-impl Protection {
-    pub fn is_protected(self) -> bool {
-        matches!(self, Self::Protected(_))
-    }
-}
-
-#[derive(Debug)]
-pub struct Cause<'a> {
-    /// The nearest reason, as sentences: "`storage_encrypted` changes from `false` to `true`, which cannot be done in place."
-    pub why: Phrase,
-    /// The changing object that this one follows, if any: its parent in the cascade.
-    pub follows: Option<&'a Address>,
-    /// Data sources on the way from the root.
-    pub via: Vec<&'a Address>,
-    /// Where the cascade starts: this object itself if nowhere else.
-    pub root: &'a Address,
-    /// What happens at the root, as a clause: "`cidr_block` changes (from `var.vpc_cidr`)".
-    pub root_change: Phrase,
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WayOut {
     pub advice: Phrase,
     pub snippet: Option<Snippet>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Snippet {
     Hcl(String),
     Shell(String),
@@ -122,16 +88,51 @@ pub struct IndexShift<'a> {
 }
 
 pub fn review<'a>(named: &'a NamedPlan, policy: &'a Policy, code: &'a Code) -> Review<'a> {
-    let source = code.source(named.subject(policy));
-    let mut review = Review {
-        named,
-        source,
-        counts: Counts::default(),
-        destructions: Vec::new(),
-        renames: Vec::new(),
-        shifts: Vec::new(),
-        findings: Vec::new(),
+    let (plan, source) = (&*named.plan, code.source(named.subject(policy)));
+    let destroy = |resource: &'a Resource| {
+        let prevent_destroy = source.has_prevent_destroy(resource);
+        let protection = Protection::of(resource, prevent_destroy, &named.name, policy);
+        Destruction {
+            resource,
+            protection,
+            loss: loss::describe(resource),
+            cause: cause::nearest(resource, plan),
+            ways_out: Vec::new(),
+            location: source.location(resource),
+            // While a block stands, the tool itself enforces its `prevent_destroy`.
+            prevent_destroy_unchecked: prevent_destroy.is_none()
+                && matches!(protection, Protection::Unprotected)
+                && resource.action == Action::Delete
+                && !source.is_configured(&resource.address),
+        }
     };
+    let mut destructions: Vec<_> = managed(plan).filter(|resource| resource.action.destroys()).map(destroy).collect();
+    destructions.sort_by_key(|destruction| !destruction.protection.is_protected());
+    let (renames, shifts) = (Vec::new(), Vec::new());
+    let counts = Counts::of(plan);
+    let mut review = Review { named, source, counts, destructions, renames, shifts, findings: Vec::new() };
     review.findings = findings::find(&review);
     review
+}
+
+/// Data sources are only read: dropping one destroys nothing.
+fn managed(plan: &Plan) -> impl Iterator<Item = &Resource> {
+    plan.resources.iter().filter(|resource| resource.address.is_managed())
+}
+
+impl Counts {
+    fn of(plan: &Plan) -> Self {
+        let mut counts = Self::default();
+        for resource in managed(plan) {
+            let action = &resource.action;
+            counts.delete += usize::from(*action == Action::Delete);
+            counts.replace += usize::from(matches!(action, Action::Replace(_)));
+            counts.update += usize::from(*action == Action::Update);
+            counts.create += usize::from(matches!(action, Action::Create | Action::CreateAndForget));
+            counts.forget += usize::from(action.forgets());
+            counts.import += usize::from(resource.import.is_some());
+            counts.moved += usize::from(resource.moved_from.is_some());
+        }
+        counts
+    }
 }

@@ -1,11 +1,28 @@
 //! The repository's `.tf` files, parsed: references, positions and lifecycle settings, with no literal.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+mod blocks;
+mod expression;
+mod file;
+mod folder;
+mod json;
+mod modules;
+mod needs;
+mod root;
+mod trace;
+mod tracer;
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::{HashMap, HashSet};
 
 use crate::plan::Plan;
+pub use blocks::{Lifecycle, Provisioner};
+pub use file::{File, MAX_FILE_BYTES};
+use folder::Repository;
+pub use folder::{is_code, is_module_file, is_var_file, join, split, stem, upwards};
+use modules::Modules;
+pub use trace::{Instance, Trace, Upstream, Variable};
 
 /// Names a file's content: equal ids mean equal bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -13,22 +30,6 @@ pub struct BlobId(pub String);
 
 /// The files of one commit, by path from the repository's root, with `/` between folders.
 pub type Tree = BTreeMap<String, BlobId>;
-
-/// Whether a [`Tree`] needs to list this path.
-pub fn is_code(_path: &str) -> bool {
-    unimplemented!()
-}
-
-/// One file, parsed.
-#[derive(Debug, Default)]
-pub struct File {}
-
-impl File {
-    /// A file that does not parse is remembered as unreadable.
-    pub fn parse(_path: &str, _bytes: &[u8]) -> Self {
-        Self {}
-    }
-}
 
 /// The code after and before the change, as far as it has been fetched.
 #[derive(Clone, Debug, Default)]
@@ -71,22 +72,29 @@ pub enum Side {
 #[derive(Debug)]
 pub struct Source<'a> {
     pub plan: &'a Plan,
-    /// The root module's folder; empty for the repository's root.
-    pub root: Option<String>,
+    /// The root module's folder, then any others that fit the plan as well. The repository's root is the empty path.
+    pub roots: Vec<String>,
+    head: Modules<'a>,
+    base: Modules<'a>,
+    /// Of the other roots: protection in any of them counts.
+    other_bases: Vec<Modules<'a>>,
+    /// The blocks and module calls that have instances.
+    repeated: OnceLock<HashSet<String>>,
 }
 
 impl Code {
-    /// The files to fetch next, for these plans and changed paths. Ask again until nothing is wanted.
-    pub fn wanted(&self, _plans: &[Subject], _changed: &[String]) -> Vec<Wanted> {
-        Vec::new()
-    }
-
-    /// The root modules (folders with a backend or a `terragrunt.hcl`) that hold these paths, removed ones included.
-    pub fn changed_roots(&self, _changed: &[String]) -> Vec<String> {
-        Vec::new()
-    }
-
     pub fn source<'a>(&'a self, subject: Subject<'a>) -> Source<'a> {
-        Source { plan: subject.plan, root: None }
+        let repository = Repository::new(self);
+        Source::new(&repository, subject.plan, root::search(&repository, subject).roots)
+    }
+}
+
+impl<'a> Source<'a> {
+    fn new(repository: &Repository<'a>, plan: &'a Plan, roots: Vec<String>) -> Self {
+        let load = |side, root: &String| Modules::load(repository, side, root, plan.configuration.as_ref());
+        let [head, base] =
+            [Side::Head, Side::Base].map(|side| roots.first().map(|root| load(side, root)).unwrap_or_default());
+        let other_bases = roots.iter().skip(1).map(|root| load(Side::Base, root)).collect();
+        Self { plan, roots, head, base, other_bases, repeated: OnceLock::new() }
     }
 }

@@ -1,0 +1,52 @@
+//! Pieces of the sentences in a review.
+
+use std::fmt::{self, Write};
+
+use crate::phrase;
+use crate::phrase::{Phrase, code};
+use crate::plan::Value;
+
+const LONGEST_VALUE: usize = 60;
+const LONGEST_LIST: usize = 3;
+
+/// A value as code, cut if it is long.
+pub fn brief(value: &Value) -> Phrase {
+    code(cut(value))
+}
+
+pub(super) fn is_long(value: &Value) -> bool {
+    cut(value).ends_with('…')
+}
+
+pub(super) fn cut(value: impl fmt::Display) -> String {
+    /// Refuses text once it is full, so that a large value is never spelled out.
+    struct Bounded(String, usize);
+    impl Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            text.chars().try_for_each(|character| {
+                self.1 = self.1.checked_sub(1).ok_or(fmt::Error)?;
+                self.0.write_char(character)
+            })
+        }
+    }
+    let mut text = Bounded(String::new(), LONGEST_VALUE);
+    if write!(text, "{value}").is_err() {
+        text.0.push('…');
+    }
+    text.0
+}
+
+/// "a, b, c and 4 more".
+pub fn some(items: impl IntoIterator<Item = Phrase>) -> Phrase {
+    let mut items = items.into_iter();
+    let mut shown: Vec<_> = items.by_ref().take(LONGEST_LIST + 1).collect();
+    if let more @ 1.. = items.count() {
+        shown[LONGEST_LIST] = phrase!("{} more", more + 1);
+    }
+    Phrase::list(shown)
+}
+
+/// Sentences, one after another.
+pub(super) fn sentences(parts: impl IntoIterator<Item = Phrase>) -> Phrase {
+    parts.into_iter().reduce(|text, next| phrase!("{} {}", text, next)).unwrap_or_default()
+}
