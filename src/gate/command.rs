@@ -1,7 +1,7 @@
 //! Commands in comments. Only what a person says in their own voice counts: nothing quoted, hidden or set as code.
 
 use itertools::Itertools;
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::Code;
 
@@ -105,9 +105,13 @@ fn voiced_lines(body: &str) -> Vec<(Voice, &str)> {
         lines[within].iter_mut().filter(|(present, _)| *present < voice).for_each(|(present, _)| *present = voice);
     };
     let (mut quoted_until, mut open_tags, mut opened_at) = (0, 0usize, 0);
-    for (event, range) in Parser::new(body).into_offset_iter() {
+    let events = Parser::new_ext(body, Options::ENABLE_STRIKETHROUGH).into_offset_iter();
+    events.reference_definitions().iter().for_each(|(_, definition)| set(definition.span.clone(), Voice::Quoted));
+    for (event, range) in events {
         match event {
-            Event::Start(Tag::BlockQuote(_) | Tag::HtmlBlock) if range.start >= quoted_until => {
+            Event::Start(
+                Tag::BlockQuote(_) | Tag::HtmlBlock | Tag::Link { .. } | Tag::Image { .. } | Tag::Strikethrough,
+            ) if range.start >= quoted_until => {
                 quoted_until = range.end;
                 set(range, Voice::Quoted);
             }

@@ -55,10 +55,13 @@ pub struct ExpectedPlan {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
+    #[serde(deserialize_with = "written")]
     pub address: Option<Pattern>,
-    #[serde(rename = "type")]
+    #[serde(rename = "type", deserialize_with = "written")]
     pub resource_type: Option<Pattern>,
+    #[serde(deserialize_with = "written")]
     pub environments: Option<Vec<Pattern>>,
+    #[serde(deserialize_with = "written")]
     pub plans: Option<Vec<Pattern>>,
 }
 
@@ -87,6 +90,11 @@ impl Default for Policy {
             labels: false,
         }
     }
+}
+
+/// A key with no value must not count as absent, which would widen the rule.
+fn written<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 impl Rule {

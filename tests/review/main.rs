@@ -3,3 +3,8 @@
 mod support;
 
 mod cases;
+mod commands;
+mod files;
+mod gate;
+mod names;
+mod secrets;
