@@ -11,6 +11,8 @@ mod scrub;
 mod secrets;
 mod value;
 
+use serde::{Deserialize, Deserializer};
+
 pub use address::{Address, Key, ModuleStep};
 pub use config::{Argument, Expression, Module, ModuleCall, ResourceBlock};
 pub use error::ReadError;
@@ -73,4 +75,11 @@ pub struct FailedCheck {
     /// As Terraform shows it: `check.name`, `var.name`, `output.name` or a resource.
     pub address: Text,
     pub messages: Vec<String>,
+}
+
+/// Reads null as empty: that is how Go writes an empty list, and how YAML reads a key whose items are commented out.
+pub(crate) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }

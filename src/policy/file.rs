@@ -69,6 +69,12 @@ fn explain(error: &serde_saphyr::Error) -> PolicyError {
             let nearest = expected.iter().min_by_key(distance).copied().unwrap_or_default();
             phrase!("unknown key {}; the nearest valid key is {}", code(field), code(nearest))
         }
+        serde_saphyr::Error::Unexpected { expected, .. } if expected.starts_with("sequence") => {
+            phrase!("a list is expected here, such as `[a, b]`")
+        }
+        serde_saphyr::Error::Unexpected { expected, .. } if expected.starts_with("mapping") => {
+            phrase!("keys with values are expected here, such as `{ type: aws_vpc }`")
+        }
         other => {
             let message = serde_saphyr::MessageFormatter::format_message(&serde_saphyr::UserMessageFormatter, other);
             code(message.lines().next().unwrap_or_default().chars().take(200).collect::<String>())

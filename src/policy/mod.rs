@@ -8,7 +8,7 @@ mod proposal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Resource;
+use crate::plan::{Resource, or_empty};
 pub use file::{MOST_BYTES, PolicyError};
 pub use pattern::Pattern;
 pub use proposal::{Policies, Proposal};
@@ -23,17 +23,24 @@ pub struct Policy {
     /// When false, plangate comments and always passes.
     pub enforce: bool,
     /// Names of the artifacts (on GitLab, jobs) that hold plans. Replaces the default rule.
+    #[serde(deserialize_with = "or_empty")]
     pub artifacts: Vec<Pattern>,
     /// Changed files that call for no plan.
+    #[serde(deserialize_with = "or_empty")]
     pub ignore: Vec<Pattern>,
     /// Environment names, in promotion order.
+    #[serde(deserialize_with = "or_empty")]
     pub environments: Vec<String>,
     /// The plans that must be there.
+    #[serde(deserialize_with = "or_empty")]
     pub plans: Vec<ExpectedPlan>,
     /// Adds to the built-in protection, and beats `allow`.
+    #[serde(deserialize_with = "or_empty")]
     pub protect: Vec<Rule>,
     /// Lifts built-in protection.
+    #[serde(deserialize_with = "or_empty")]
     pub allow: Vec<Rule>,
+    #[serde(deserialize_with = "or_empty")]
     pub acknowledge: Acknowledge,
     /// When true, pull requests get the label `plangate:destroy` or `plangate:no-changes`.
     pub labels: bool,
@@ -69,6 +76,7 @@ pub struct Rule {
 #[serde(default, deny_unknown_fields)]
 pub struct Acknowledge {
     /// Users, teams or groups. Without any, everyone with write access.
+    #[serde(deserialize_with = "or_empty")]
     pub by: Vec<String>,
     /// When true, the pull request's author may acknowledge.
     pub author: bool,

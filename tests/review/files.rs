@@ -183,10 +183,11 @@ fn a_wrong_policy_is_refused_with_the_place_and_the_fix() {
             "line 2: unknown key `environment`; the nearest valid key is `environments`",
         ),
         ("allow:\n  - {}", "rule 1 of `allow` is empty"),
-        ("allow:\n  - { type: aws_vpc, environments: }", "rule 1 of `allow`"),
+        ("allow:\n  - { type: aws_vpc, environments: }", "line 2: a list is expected"),
         ("plans: [{ name: a }, { name: a }]", "twice"),
         ("enforce: true\nenforce: false", "line 2"),
         ("enforce:", "line 1"),
+        ("protect: [aws_vpc]", "line 1: keys with values are expected"),
     ] {
         let error = Policy::parse(text.as_bytes()).map_err(|error| error.to_string());
         assert!(error.as_ref().is_err_and(|error| error.contains(says)), "{text}: {error:?}");

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::plan::{Step, Text};
+use crate::plan::{Step, Text, or_empty};
 
 pub type Raw<'a> = Option<&'a RawValue>;
 
@@ -48,11 +48,6 @@ impl Document<'_> {
 
 pub fn is_newer(format_version: &str) -> bool {
     !matches!(format_version.split('.').next(), Some("0" | "1" | ""))
-}
-
-/// Go writes an empty list or map as null.
-fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 /// A variable, or an output in the state.
