@@ -47,7 +47,7 @@ impl Document<'_> {
 }
 
 pub fn is_newer(format_version: &str) -> bool {
-    !matches!(format_version.split('.').next(), Some("0" | "1" | ""))
+    format_version.split('.').next().and_then(|major| major.parse::<u64>().ok()).is_some_and(|major| major > 1)
 }
 
 /// A variable, or an output in the state.

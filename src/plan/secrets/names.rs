@@ -8,6 +8,7 @@ pub fn is_credential(key: &str) -> bool {
         b"password",
         b"passwords",
         b"passwd",
+        b"pass",
         b"pwd",
         b"passphrase",
         b"secret",
@@ -36,22 +37,33 @@ pub fn is_credential(key: &str) -> bool {
         b"private", b"secret", b"api", b"access", b"account", b"auth", b"master", b"client", b"shared", b"signing",
         b"license",
     ];
-    // Tokens that only make a request repeatable, and often name the object.
-    const HARMLESS: &[&[u8]] = &[b"creationtoken", b"clienttoken", b"idempotencytoken", b"kmsmasterkey"];
+    // Look-alikes, such as the tokens that only make a request repeatable and often name the object.
+    const HARMLESS: &[&[u8]] = &[
+        b"creationtoken",
+        b"clienttoken",
+        b"idempotencytoken",
+        b"kmsmasterkey",
+        b"bypass",
+        b"compass",
+        b"proxypass",
+        b"cgipass",
+    ];
 
     let key = key.strip_suffix("_wo").unwrap_or(key);
-    let mut buffer = [0; 24];
-    let letters = key.bytes().rev().filter(u8::is_ascii_alphanumeric);
-    let length = buffer.iter_mut().rev().zip(letters).map(|(slot, letter)| *slot = letter.to_ascii_lowercase()).count();
-    let tail = &buffer[buffer.len() - length..];
-    let ends_in =
-        |tail: &[u8], endings: &[&[u8]]| endings.iter().any(|it| tail.last() == it.last() && tail.ends_with(it));
-    let named = match (tail.strip_suffix(b"key"), tail.strip_suffix(b"pass")) {
-        (Some(kind), _) => ends_in(kind, KINDS_OF_KEY),
-        (_, Some(rest)) => !ends_in(rest, &[b"by", b"com", b"proxy", b"cgi"]),
-        _ => ends_in(tail, ENDINGS),
-    };
-    named && !ends_in(tail, HARMLESS)
+    if ends_in(key, &[b"key"]) {
+        ends_in(&key[..key.rfind(['k', 'K']).unwrap_or(0)], KINDS_OF_KEY) && !ends_in(key, HARMLESS)
+    } else {
+        ends_in(key, ENDINGS) && !ends_in(key, HARMLESS)
+    }
+}
+
+fn ends_in(key: &str, endings: &[&[u8]]) -> bool {
+    let mut letters = key.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
+    let (Some(last), Some(second_last)) = (letters.next(), letters.next()) else { return false };
+    endings.iter().any(|ending| {
+        let Some(start) = ending.strip_suffix(&[second_last, last]) else { return false };
+        start.iter().rev().copied().eq(letters.clone().take(start.len()))
+    })
 }
 
 /// Whether the text under a credential's key only says where the secret is, or whether there is one.
