@@ -1,8 +1,25 @@
 //! The environments of one stack, side by side.
 
+mod differences;
+mod generated;
+mod inputs;
+mod leaves;
+mod names;
+mod origin;
+mod rehearsal;
+mod rows;
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
 use crate::phrase::Phrase;
-use crate::plan::{Action, Address, Path, Value};
+use crate::plan::{Action, Address, Completeness, Path, Resource, Value};
 use crate::review::Review;
+use names::Names;
+use origin::Origins;
+use rows::Row;
 
 /// Every `Vec` of columns below is in the order of `plans`.
 #[derive(Debug)]
@@ -39,9 +56,10 @@ pub struct Unrehearsed<'a> {
 
 #[derive(Debug)]
 pub struct Difference<'a> {
+    /// Goes on into a JSON or YAML document held in a string.
     pub attribute: Path,
-    /// After the change. None for an environment that lacks the resource.
-    pub values: Vec<Option<&'a Value>>,
+    /// After the change, or before it for [`Age::Removed`]. None for an environment that lacks the resource.
+    pub values: Vec<Option<Cow<'a, Value>>>,
     /// `var.tier`, `local.prefix`.
     pub sources: Vec<String>,
     pub age: Age,
@@ -73,6 +91,82 @@ pub struct OnlyIn<'a> {
 }
 
 /// One comparison for each stack with two environments or more.
-pub fn compare<'a>(_reviews: &[Review<'a>]) -> Vec<Comparison<'a>> {
-    Vec::new()
+pub fn compare<'a>(reviews: &[Review<'a>]) -> Vec<Comparison<'a>> {
+    let columns = reviews.iter().enumerate().filter_map(|(index, review)| Column::new(index, review));
+    let columns = columns.sorted_by_key(|column| (&column.review.named.name.stack, column.review.named.name.rank));
+    let stacks = columns.chunk_by(|column| &column.review.named.name.stack);
+    let stacks = stacks.into_iter().map(|(_, columns)| columns.collect_vec());
+    stacks.filter(|columns| columns.len() > 1).map(|columns| stack(&columns)).collect()
+}
+
+/// One environment of a stack.
+struct Column<'r, 'a> {
+    index: usize,
+    review: &'r Review<'a>,
+    environment: &'a str,
+    names: Names,
+    /// The plan lists every object, so one that it lacks does not exist.
+    is_whole: bool,
+}
+
+impl<'r, 'a> Column<'r, 'a> {
+    fn new(index: usize, review: &'r Review<'a>) -> Option<Self> {
+        let (environment, plan) = (review.named.name.environment.as_deref()?, &review.named.plan);
+        // A refresh-only plan lists no object.
+        let is_whole = plan.completeness == Completeness::Complete && !plan.resources.is_empty();
+        Some(Self { index, review, environment, names: Names::new(environment, &plan.variables), is_whole })
+    }
+}
+
+fn stack<'a>(columns: &[Column<'_, 'a>]) -> Comparison<'a> {
+    let rows = rows::line_up(columns);
+    let mut origins = Origins::new(columns);
+    let mut resources = rows.iter().filter_map(|row| compared(columns, row, &mut origins)).collect_vec();
+    resources.sort_by_cached_key(|resource| {
+        let any = |test: fn(&Difference) -> bool| resource.differences.iter().any(test);
+        Reverse([
+            !resource.unrehearsed.is_empty(),
+            resource.actions.is_some(),
+            any(|difference| difference.less_protected),
+            any(|difference| difference.age == Age::New && !difference.name_only),
+            resource.touched,
+        ])
+    });
+    let mut only_in = rows.iter().filter_map(|row| only_in(columns, row, &mut origins)).collect_vec();
+    only_in.sort_by_key(|resource| !resource.touched);
+    Comparison { plans: columns.iter().map(|column| column.index).collect(), resources, only_in }
+}
+
+fn compared<'a>(columns: &[Column<'_, 'a>], row: &Row<'a>, origins: &mut Origins) -> Option<Compared<'a>> {
+    let unrehearsed = rehearsal::unrehearsed(columns, row);
+    let acts_alike = row.present().map(|resource| resource.action.name()).all_equal() && unrehearsed.is_empty();
+    let actions = (!acts_alike).then(|| row.0.iter().map(|cell| cell.map(|resource| &resource.action)).collect());
+    let differences = differences::find(columns, row, origins);
+    let address = &row.present().next_back()?.address;
+    (actions.is_some() || !differences.is_empty()).then(|| Compared {
+        address,
+        actions,
+        touched: row.is_touched(),
+        differences,
+        unrehearsed,
+    })
+}
+
+fn only_in<'a>(columns: &[Column<'_, 'a>], row: &Row<'a>, origins: &mut Origins) -> Option<OnlyIn<'a>> {
+    let cells = || columns.iter().zip(&row.0).map(|(column, cell)| (column, cell.filter(|resource| stays(resource))));
+    if !cells().any(|(column, cell)| cell.is_none() && column.is_whole) {
+        return None;
+    }
+    let (column, resource) = cells().rev().find_map(|(column, cell)| Some((column, cell?)))?;
+    Some(OnlyIn {
+        address: &resource.address,
+        plans: cells().filter(|(_, cell)| cell.is_some()).map(|(column, _)| column.index).collect(),
+        conditions: origins.conditions(column, &resource.address),
+        touched: row.is_touched(),
+    })
+}
+
+/// Whether the object is there after the apply.
+fn stays(resource: &Resource) -> bool {
+    !matches!(resource.action, Action::Delete | Action::Forget)
 }

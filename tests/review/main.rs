@@ -4,7 +4,11 @@ mod support;
 
 mod cases;
 mod commands;
+mod comparison;
+mod diffs;
 mod files;
+mod findings;
+mod findings_access;
 mod gate;
 mod names;
 mod secrets;

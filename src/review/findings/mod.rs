@@ -8,10 +8,12 @@ mod failed_check;
 mod forgotten;
 mod guard_removed;
 mod iam_policy;
+mod ignore_changes_added;
 mod import_replaced;
 mod index_shift;
 mod no_final_backup;
 mod open_to_world;
+mod prevent_destroy_removed;
 mod retention_reduced;
 mod runs_provisioner;
 pub mod safeguards;
@@ -21,10 +23,10 @@ use std::fmt::Display;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Review;
+use super::{Review, words};
 use crate::phrase;
 use crate::phrase::{Phrase, code};
-use crate::plan::{Address, Plan, Resource, Value};
+use crate::plan::{Address, Plan, Resource, ResourceBlock, Value};
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -67,6 +69,7 @@ const CHECKS: &[(Kind, Check)] = &[
     (Kind::NoFinalBackup, no_final_backup::find),
     (Kind::ImportReplaced, import_replaced::find),
     (Kind::IndexShift, index_shift::find),
+    (Kind::PreventDestroyRemoved, prevent_destroy_removed::find),
     (Kind::OpenToWorld, open_to_world::find),
     (Kind::AccessWidened, access_widened::find),
     (Kind::GuardRemoved, guard_removed::find),
@@ -75,6 +78,7 @@ const CHECKS: &[(Kind, Check)] = &[
     (Kind::FailedCheck, failed_check::find),
     (Kind::Drift, drift::find),
     (Kind::RunsProvisioner, runs_provisioner::find),
+    (Kind::IgnoreChangesAdded, ignore_changes_added::find),
     (Kind::Forgotten, forgotten::find),
     (Kind::CosmeticUpdate, cosmetic_update::find),
 ];
@@ -120,19 +124,29 @@ impl<'a> Scope<'a> {
         self.earlier.get(&resource.address).copied().unwrap_or(&resource.before)
     }
 
+    /// The managed objects that exist already, changed or not.
+    fn existing(&self) -> impl Iterator<Item = &'a Resource> {
+        let is_existing = |resource: &&Resource| !resource.before.is_null() && resource.deposed.is_none();
+        self.plan.resources.iter().filter(is_existing).filter(|resource| resource.address.is_managed())
+    }
+
+    fn block_of(&self, resource: &Resource) -> Option<&'a ResourceBlock> {
+        self.plan.configuration.as_ref()?.block_of(&resource.address)
+    }
+
     /// One finding for each changed object of which there is something to say.
     fn each<S: IntoIterator<Item = Phrase>>(&self, mut check: impl FnMut(&'a Resource) -> S) -> Found {
         self.changed.iter().filter_map(|resource| about(resource, check(resource))).collect()
     }
 }
 
-/// How many sentences or names a message holds before it counts the rest.
-const MOST_NAMED: usize = 4;
+/// How many sentences a message holds before it counts the rest.
+const MOST_SENTENCES: usize = 4;
 
 fn about(resource: &Resource, sentences: impl IntoIterator<Item = Phrase>) -> Option<(String, Phrase)> {
     let mut sentences = sentences.into_iter();
     let mut message = sentences.next()?;
-    for sentence in sentences.by_ref().take(MOST_NAMED - 1) {
+    for sentence in sentences.by_ref().take(MOST_SENTENCES - 1) {
         message.push(phrase!(" {}", sentence));
     }
     match sentences.count() {
@@ -142,12 +156,8 @@ fn about(resource: &Resource, sentences: impl IntoIterator<Item = Phrase>) -> Op
     Some((resource.address.to_string(), message))
 }
 
-/// "`a`, `b` and 7 more".
-pub fn some_of(names: impl IntoIterator<Item = impl Display>) -> Phrase {
-    let mut names = names.into_iter();
-    let named: Vec<_> = names.by_ref().take(MOST_NAMED).map(code).collect();
-    let more = Some(names.count()).filter(|more| *more > 0).map(|more| phrase!("{} more", more));
-    Phrase::list(named.into_iter().chain(more))
+fn some_of(names: impl IntoIterator<Item = impl Display>) -> Phrase {
+    words::some(names.into_iter().map(code))
 }
 
 /// The strings in a value that is one, or a list of them.

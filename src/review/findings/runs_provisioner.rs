@@ -1,4 +1,4 @@
-//! A replacement runs provisioners, whose effects no plan shows.
+//! A replacement or a deletion runs provisioners, whose effects no plan shows.
 
 use itertools::Itertools;
 
@@ -8,12 +8,16 @@ use crate::plan::Action;
 
 pub(super) fn find(scope: &Scope) -> Found {
     scope.each(|resource| {
-        let root = scope.plan.configuration.as_ref().filter(|_| matches!(resource.action, Action::Replace(_)))?;
-        let provisioners = &root.block_of(&resource.address)?.provisioners;
+        let is_deleted = resource.action == Action::Delete;
+        // Terraform runs none for a deposed object.
+        let runs_any = resource.action.destroys() && resource.deposed.is_none();
+        let mut provisioners = runs_any.then(|| scope.review.source.provisioners(resource))?;
+        provisioners.retain(|provisioner| !is_deleted || provisioner.on_destroy == Some(true));
         (!provisioners.is_empty()).then(|| {
             phrase!(
-                "The replacement runs its {} {}, whose effects the plan does not show.",
-                some_of(provisioners.iter().unique()),
+                "The {} runs its {} {}, whose effects the plan does not show.",
+                if is_deleted { "deletion" } else { "replacement" },
+                some_of(provisioners.iter().map(|provisioner| &provisioner.kind).unique()),
                 if provisioners.len() == 1 { "provisioner" } else { "provisioners" }
             )
         })

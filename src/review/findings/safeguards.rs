@@ -4,7 +4,7 @@
 use super::{Kind, is_known, retention_reduced};
 use crate::phrase;
 use crate::phrase::{Phrase, code};
-use crate::plan::{Path, Value};
+use crate::plan::{Path, Resource, Value};
 use crate::policy::catalogue::{self, Setting};
 
 /// A setting with a safe side and an unsafe one.
@@ -143,14 +143,15 @@ pub(super) fn gives_up_backup(skips: &Setting, from: &Value, to: &Value) -> bool
     *to == skips.when && *from != skips.when && is_known(from) && !from.is_null()
 }
 
-/// Whether the object `than` is better protected at this path than the object `this`.
-pub fn is_weaker(resource_type: &str, path: &Path, this: &Value, than: &Value) -> bool {
+/// Whether the value `to`, which the resource has at this path, protects it less than `from` would.
+pub fn is_weaker(resource: &Resource, path: &Path, to: &Value, from: &Value) -> bool {
     let is_here = |attribute: &str| path.names().eq(attribute.split('.'));
-    let (from, to) = (than.at(path), this.at(path));
+    let resource_type = resource.resource_type();
     let skips_backup = &catalogue::facts(resource_type).skips_backup;
     guards(resource_type).iter().any(|guard| is_here(guard.attribute) && lifts(guard, from, to))
         || skips_backup.iter().any(|skips| is_here(skips.attribute) && gives_up_backup(skips, from, to))
         || switches(resource_type).any(|switch| is_here(switch.attribute) && switch.weakens(from, to))
-        || retention_reduced::periods(resource_type)
-            .any(|period| is_here(period.attribute) && period.applies(this, path) && period.shortens(from, to))
+        || retention_reduced::periods(resource_type).any(|period| {
+            is_here(period.attribute) && period.applies(&resource.after, path) && period.shortens(from, to)
+        })
 }

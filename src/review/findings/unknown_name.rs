@@ -15,7 +15,7 @@ pub(super) fn find(scope: &Scope) -> Found {
         let name = resource.before.get(attribute).as_str().filter(|name| !name.is_empty())?;
         let path = Path::of(attribute);
         // A name that the provider makes up is unknown in every replacement.
-        let block = scope.plan.configuration.as_ref().and_then(|root| root.block_of(&resource.address));
+        let block = scope.block_of(resource);
         let is_set = block.is_some_and(|block| block.arguments.iter().any(|argument| argument.path == path));
         let consequence = match resource.action {
             _ if resource.forced_by.contains(&path) => "The object is replaced even if the name turns out the same.",
