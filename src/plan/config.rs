@@ -1,15 +1,13 @@
 //! The plan's `configuration`: which blocks exist and what their arguments refer to. Literals are dropped.
 
-use std::collections::BTreeMap;
-
-use super::{Address, Path, Text};
+use super::{Address, Named, Path, Text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Module {
     /// By [`Address::block`].
-    pub resources: BTreeMap<Text, ResourceBlock>,
-    pub calls: BTreeMap<Text, ModuleCall>,
-    pub outputs: BTreeMap<Text, Expression>,
+    pub resources: Named<ResourceBlock>,
+    pub calls: Named<ModuleCall>,
+    pub outputs: Named<Expression>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,7 +25,7 @@ pub struct ResourceBlock {
 pub struct ModuleCall {
     /// A local path (`./…`, `../…`). None for a remote source, whose URL can hold a credential.
     pub local_source: Option<Text>,
-    pub inputs: BTreeMap<Text, Expression>,
+    pub inputs: Named<Expression>,
     pub count: Option<Expression>,
     pub for_each: Option<Expression>,
     pub depends_on: Vec<Text>,

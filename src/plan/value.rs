@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use super::address::write_quoted;
-use super::{Path, Step, Text, json};
+use super::{Named, Path, Step, Text, json};
 
 /// Shown on one line, as JSON but for `(known after apply)` and `(sensitive)`.
 ///
@@ -43,12 +43,12 @@ impl Secret {
 
 /// Members sorted by name. A null member is the same as none, and is left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Map(pub(super) Box<[(Text, Value)]>);
+pub struct Map(pub(super) Named<Value>);
 
 impl Map {
     /// Null if absent.
     pub fn get(&self, name: &str) -> &Value {
-        self.0.binary_search_by(|(key, _)| key.as_str().cmp(name)).map_or(&Value::Null, |found| &self.0[found].1)
+        self.0.get(name).unwrap_or(&Value::Null)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
@@ -56,22 +56,17 @@ impl Map {
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.0.0.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.0.is_empty()
     }
 }
 
 impl FromIterator<(Text, Value)> for Map {
     fn from_iter<I: IntoIterator<Item = (Text, Value)>>(members: I) -> Self {
-        let mut members: Vec<_> = members.into_iter().filter(|(_, value)| !value.is_null()).collect();
-        if !members.is_sorted_by(|a, b| a.0 < b.0) {
-            members.sort_by(|a, b| a.0.cmp(&b.0));
-            members.dedup_by(|a, b| a.0 == b.0);
-        }
-        Self(members.into())
+        Self(members.into_iter().filter(|(_, value)| !value.is_null()).collect())
     }
 }
 
@@ -109,7 +104,7 @@ impl Value {
 
     /// A map's members; none for any other value.
     pub fn members(&self) -> impl Iterator<Item = (&str, &Value)> {
-        let members: &[_] = if let Self::Map(map) = self { &map.0 } else { &[] };
+        let members: &[_] = if let Self::Map(map) = self { &map.0.0 } else { &[] };
         members.iter().map(|(name, value)| (name.as_str(), value))
     }
 
@@ -147,7 +142,7 @@ impl Value {
     pub(super) fn each_leaf_mut(&mut self, visit: &mut impl FnMut(&mut Value)) {
         match self {
             Self::List(items) => items.iter_mut().for_each(|item| item.each_leaf_mut(visit)),
-            Self::Map(map) => map.0.iter_mut().for_each(|(_, value)| value.each_leaf_mut(visit)),
+            Self::Map(map) => map.0.0.iter_mut().for_each(|(_, value)| value.each_leaf_mut(visit)),
             leaf => visit(leaf),
         }
     }

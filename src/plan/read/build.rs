@@ -242,7 +242,7 @@ fn with_unknowns(value: Value, unknown: &Value) -> Value {
                 .filter(|(name, _)| map.get(name).is_null())
                 .map(|(name, _)| (name.into(), Value::Null))
                 .collect();
-            let members = map.0.into_iter().chain(missing).map(|(name, value)| {
+            let members = map.0.0.into_iter().chain(missing).map(|(name, value)| {
                 let value = with_unknowns(value, marks.get(&name));
                 (name, value)
             });

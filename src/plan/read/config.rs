@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::build::value;
@@ -29,41 +30,21 @@ pub fn read(configuration: &wire::Configuration) -> Result<Configured, TooDeep> 
 fn read_module(module: &wire::Module) -> Result<Configured, TooDeep> {
     let mut configured = Configured::default();
     for (name, variable) in &module.variables {
-        configured.found.note_named(name, value(variable.value)?, variable.sensitive);
+        configured.found.note_argument("", name, value(variable.value)?, variable.sensitive);
     }
-    for (name, output) in &module.outputs {
-        configured.module.outputs.insert(name.clone(), expression(&output.expression));
-    }
-    for block in &module.resources {
-        for provisioner in &block.provisioners {
-            configured.arguments(provisioner)?;
-        }
-        let resource = ResourceBlock {
-            arguments: configured.arguments(block)?,
-            count: block.count_expression.as_ref().map(expression),
-            for_each: block.for_each_expression.as_ref().map(expression),
-            depends_on: block.depends_on.clone(),
-            provisioners: block.provisioners.iter().map(|provisioner| provisioner.block_type.clone()).collect(),
-        };
-        configured.module.resources.insert(block.address.clone(), resource);
-    }
-    let children: Vec<_> = (module.module_calls.par_iter())
+    let children: Vec<_> = (module.module_calls.0.par_iter())
         .map(|(_, call)| call.module.as_deref().map_or_else(|| Ok(Configured::default()), read_module))
         .collect::<Result<_, _>>()?;
-    for ((name, call), child) in module.module_calls.iter().zip(children) {
-        let inputs = configured.arguments(call)?.into_iter();
-        let call = ModuleCall {
-            local_source: (call.source.starts_with("./") || call.source.starts_with("../"))
-                .then(|| call.source.clone()),
-            inputs: inputs.filter_map(|input| Some((input.path.attribute()?.into(), input.expression))).collect(),
-            count: call.count_expression.as_ref().map(expression),
-            for_each: call.for_each_expression.as_ref().map(expression),
-            depends_on: call.depends_on.clone(),
-            module: child.module,
-        };
-        configured.found.extend(child.found);
-        configured.module.calls.insert(name.clone(), call);
-    }
+    let calls = module.module_calls.iter().zip(children);
+    configured.module = Module {
+        calls: calls.map(|((name, call), child)| Ok((name.clone(), configured.call(call, child)?))).try_collect()?,
+        resources: module
+            .resources
+            .iter()
+            .map(|block| Ok((block.address.clone(), configured.resource(block)?)))
+            .try_collect()?,
+        outputs: module.outputs.iter().map(|(name, output)| (name.clone(), expression(&output.expression))).collect(),
+    };
     Ok(configured)
 }
 
@@ -72,11 +53,42 @@ fn expression(expression: &wire::References) -> Expression {
 }
 
 impl Configured {
+    fn resource(&mut self, block: &wire::Block) -> Result<ResourceBlock, TooDeep> {
+        for provisioner in &block.provisioners {
+            self.arguments(provisioner)?;
+        }
+        Ok(ResourceBlock {
+            arguments: self.arguments(block)?,
+            count: block.count_expression.as_ref().map(expression),
+            for_each: block.for_each_expression.as_ref().map(expression),
+            depends_on: block.depends_on.clone(),
+            provisioners: block.provisioners.iter().map(|provisioner| provisioner.block_type.clone()).collect(),
+        })
+    }
+
+    fn call(&mut self, call: &wire::Block, child: Configured) -> Result<ModuleCall, TooDeep> {
+        self.found.extend(child.found);
+        let (inputs, is_local) =
+            (self.arguments(call)?, call.source.starts_with("./") || call.source.starts_with("../"));
+        Ok(ModuleCall {
+            local_source: is_local.then(|| call.source.clone()),
+            inputs: inputs
+                .into_iter()
+                .filter_map(|input| Some((input.path.attribute()?.into(), input.expression)))
+                .collect(),
+            count: call.count_expression.as_ref().map(expression),
+            for_each: call.for_each_expression.as_ref().map(expression),
+            depends_on: call.depends_on.clone(),
+            module: child.module,
+        })
+    }
+
     fn arguments(&mut self, block: &wire::Block) -> Result<Vec<Argument>, TooDeep> {
         let mut arguments = Vec::new();
         if let expressions @ Value::Map(_) = value(block.expressions)? {
             self.flatten(block, expressions, &mut Path::default(), &mut arguments);
         }
+        arguments.shrink_to_fit();
         Ok(arguments)
     }
 
@@ -90,7 +102,7 @@ impl Configured {
         let children: Vec<_> = match node {
             Value::List(items) => items.into_iter().enumerate().map(|(n, item)| (Step::Index(n), item)).collect(),
             _ if is_expression => return arguments.push(self.argument(block, &node, path)),
-            Value::Map(map) => map.0.into_iter().map(|(name, value)| (Step::Name(name), value)).collect(),
+            Value::Map(map) => map.0.0.into_iter().map(|(name, value)| (Step::Name(name), value)).collect(),
             _ => return,
         };
         for (step, child) in children {

@@ -1,11 +1,9 @@
 //! Plan JSON as it is written. Values stay borrowed text, and sections that no review reads are skipped.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::plan::{Step, Text, or_empty};
+use crate::plan::{Named, Step, Text, or_empty};
 
 pub type Raw<'a> = Option<&'a RawValue>;
 
@@ -18,7 +16,7 @@ pub struct Document<'a> {
     pub terraform_version: Option<Text>,
     pub scrubbed_by_plangate: bool,
     #[serde(borrow, deserialize_with = "or_empty")]
-    pub variables: BTreeMap<Text, Option<Held<'a>>>,
+    pub variables: Named<Option<Held<'a>>>,
     pub planned_values: Option<PlannedValues>,
     #[serde(deserialize_with = "or_empty")]
     pub resource_drift: Vec<ResourceChange<'a>>,
@@ -26,7 +24,7 @@ pub struct Document<'a> {
     #[serde(deserialize_with = "or_empty")]
     pub deferred_changes: Vec<Deferred<'a>>,
     #[serde(deserialize_with = "or_empty")]
-    pub output_changes: BTreeMap<Text, Change<'a>>,
+    pub output_changes: Named<Change<'a>>,
     #[serde(deserialize_with = "or_empty")]
     pub action_invocations: Vec<Invocation>,
     #[serde(deserialize_with = "or_empty")]
@@ -64,7 +62,7 @@ pub struct Held<'a> {
 #[serde(default)]
 pub struct PlannedValues {
     #[serde(deserialize_with = "or_empty")]
-    pub outputs: BTreeMap<Text, Sensitivity>,
+    pub outputs: Named<Sensitivity>,
 }
 
 #[derive(Default, Deserialize)]
@@ -89,7 +87,7 @@ pub struct ResourceChange<'a> {
 
 #[derive(Deserialize)]
 pub struct Change<'a> {
-    pub actions: Vec<Text>,
+    pub actions: Box<[Text]>,
     #[serde(borrow)]
     pub before: Raw<'a>,
     pub after: Raw<'a>,
@@ -154,7 +152,7 @@ pub struct State<'a> {
 #[serde(default)]
 pub struct StateValues<'a> {
     #[serde(borrow, deserialize_with = "or_empty")]
-    pub outputs: BTreeMap<Text, Held<'a>>,
+    pub outputs: Named<Held<'a>>,
     #[serde(deserialize_with = "or_empty")]
     pub root_module: StateModule<'a>,
 }
@@ -163,9 +161,9 @@ pub struct StateValues<'a> {
 #[serde(default)]
 pub struct StateModule<'a> {
     #[serde(borrow, deserialize_with = "or_empty")]
-    pub resources: Vec<StateResource<'a>>,
+    pub resources: Box<[StateResource<'a>]>,
     #[serde(deserialize_with = "or_empty")]
-    pub child_modules: Vec<StateModule<'a>>,
+    pub child_modules: Box<[StateModule<'a>]>,
 }
 
 #[derive(Default, Deserialize)]
@@ -183,7 +181,7 @@ pub struct StateResource<'a> {
 #[serde(default)]
 pub struct Configuration<'a> {
     #[serde(borrow, deserialize_with = "or_empty")]
-    pub provider_config: BTreeMap<Text, Block<'a>>,
+    pub provider_config: Named<Block<'a>>,
     #[serde(deserialize_with = "or_empty")]
     pub root_module: Module<'a>,
 }
@@ -192,13 +190,13 @@ pub struct Configuration<'a> {
 #[serde(default)]
 pub struct Module<'a> {
     #[serde(borrow, deserialize_with = "or_empty")]
-    pub resources: Vec<Block<'a>>,
+    pub resources: Box<[Block<'a>]>,
     #[serde(deserialize_with = "or_empty")]
-    pub module_calls: BTreeMap<Text, Block<'a>>,
+    pub module_calls: Named<Block<'a>>,
     #[serde(deserialize_with = "or_empty")]
-    pub outputs: BTreeMap<Text, ConfigOutput>,
+    pub outputs: Named<ConfigOutput>,
     #[serde(deserialize_with = "or_empty")]
-    pub variables: BTreeMap<Text, Held<'a>>,
+    pub variables: Named<Held<'a>>,
 }
 
 /// A resource, provider, provisioner or module call.

@@ -67,12 +67,7 @@ impl Found {
         self.credentials.extend(other.credentials);
     }
 
-    /// Notes the secrets in a variable's default, which is not kept.
-    pub fn note_named(&mut self, name: &str, value: Value, sensitive: bool) {
-        self.note_argument("", name, value, sensitive);
-    }
-
-    /// Notes the secrets in an argument's literal, which is not kept.
+    /// Notes the secrets in an argument's literal or a variable's default, which is not kept.
     pub fn note_argument(&mut self, resource_type: &str, name: &str, mut value: Value, sensitive: bool) {
         let mut walk = Walk { masker: &Masker::default(), resource_type, found: self };
         walk.member(name, &mut value, &[&Value::Bool(sensitive)]);
@@ -97,7 +92,7 @@ impl Masker {
             };
             let value_is_credential = is_named_credential(attributes);
             // Attribute by attribute, so that their names show even where the whole object is marked.
-            for (name, value) in &mut attributes.0 {
+            for (name, value) in &mut attributes.0.0 {
                 let sources = [Some(name.as_str()), names::mirrored(name)];
                 let mut marks: Vec<_> = sources.into_iter().flatten().flat_map(|name| within(&masks, name)).collect();
                 marks.extend(by_type.contains(&name.as_str()).then_some(&Value::Bool(true)));
@@ -225,7 +220,7 @@ impl Walk<'_> {
             }
             Value::Map(map) => {
                 let value_is_credential = is_named_credential(map);
-                for (name, member) in &mut map.0 {
+                for (name, member) in &mut map.0.0 {
                     let beside_name = value_is_credential && name.eq_ignore_ascii_case("value");
                     let key = if beside_name { Key::Credential } else { self.key(name, member) };
                     self.value(member, &within(masks, name).collect::<Vec<_>>(), key);
