@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "plangate.metadata" . | nindent 2 }}
+spec:
+  type: {{ .Values.service.type }}
+  selector:
+    {{- include "plangate.selector" . | nindent 4 }}
+  ports:
+    - { name: http, port: {{ int .Values.service.port }}, targetPort: http }
