@@ -4,6 +4,7 @@
 #   PLANGATE_SHA256         optional: that binary's checksum
 #   PLANGATE_GITLAB_TOKEN   an access token with the scope `api`, for the gate and the apply
 #   PLANGATE_SERVER_URL     your plangate server, if you run one
+#   PLAN_NAME               the plan's name, the same in the plan job and the apply job
 #   TF_ROOT                 the root module's folder; default: the project's top
 #   TF_COMMAND              terraform (default), tofu or terragrunt
 
@@ -40,20 +41,21 @@
         wget -q -O /dev/null --header "JOB-TOKEN: $CI_JOB_TOKEN" --post-data "" "$PLANGATE_SERVER_URL/gitlab/hold"
       fi
 
-# Name the job `plan-NAME`: the rest of its name is the plan's.
+# Name the job `plan`, followed by the plan's name.
 .plangate-plan:
   extends: .plangate-install
   interruptible: true
   rules: *plangate-merge-requests
   script:
     - *plangate-hold
+    - mkdir -p "$CI_PROJECT_DIR/tfplan-json/$PLAN_NAME"
     - cd "$CI_PROJECT_DIR/$TF_ROOT"
     - |
       "${TF_COMMAND:=terraform}" init
       "$TF_COMMAND" plan -lock=false -out=tfplan
-      "$TF_COMMAND" show -json tfplan | plangate scrub - > "$CI_PROJECT_DIR/tfplan.json"
+      "$TF_COMMAND" show -json tfplan | plangate scrub - > "$CI_PROJECT_DIR/tfplan-json/$PLAN_NAME/plan.json"
   artifacts:
-    paths: [tfplan.json]
+    paths: [tfplan-json]
     expire_in: 7 days
     access: developer
 
@@ -68,10 +70,10 @@
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
       when: always
   script:
-    - plangate ci
+    - plangate ci --wait 1800
 
-# Set PLAN_NAME to the plan's name. Whoever starts the job may set ACK to codes that they accept now, and
-# SINCE to the commit last applied, so that the acknowledgements of every merge request since then count.
+# Whoever starts the job may set PLANGATE_ACK to codes that they accept now,
+# and PLANGATE_SINCE to the commit last applied, so that every acknowledgement since then counts.
 .plangate-apply:
   extends: .plangate-install
   needs: []
@@ -86,5 +88,5 @@
       "${TF_COMMAND:=terraform}" init
       "$TF_COMMAND" plan -lock-timeout=5m -out=tfplan
       "$TF_COMMAND" show -json tfplan |
-        plangate verify "$PLAN_NAME=-" --since "${SINCE:-$CI_COMMIT_BEFORE_SHA}" --ack "$ACK"
+        plangate verify "$PLAN_NAME=-" --since "${PLANGATE_SINCE:-$CI_COMMIT_BEFORE_SHA}" --ack "$PLANGATE_ACK"
       "$TF_COMMAND" apply -lock-timeout=5m tfplan

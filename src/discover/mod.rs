@@ -13,7 +13,7 @@ use crate::plan::Plan;
 use crate::policy::Policy;
 use crate::source::Subject;
 pub use environment::PlanName;
-pub use name::{RunMarks, Upload, has_plan_word, lasting_name, name_plans};
+pub use name::{RunMarks, Upload, has_plan_word, is_filler, lasting_name, name_plans};
 pub use unpack::{Contents, Entry, MOST_FILES, is_clutter, sort_out, unpack};
 
 #[derive(Clone, Debug)]

@@ -111,7 +111,8 @@ impl RunMarks {
     }
 }
 
-fn is_filler(word: &str) -> bool {
+/// Whether a plan's name leaves this word out.
+pub fn is_filler(word: &str) -> bool {
     is_among(word, &PLAN_WORDS) || is_among(word, &FILLER_WORDS)
 }
 

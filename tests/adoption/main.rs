@@ -1,0 +1,5 @@
+//! From nothing to a required check: `init`, the files that it writes, and `doctor`.
+
+mod checkout;
+mod init;
+mod layouts;
