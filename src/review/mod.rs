@@ -5,16 +5,28 @@ pub mod diff;
 pub mod findings;
 mod loss;
 mod protection;
+mod relocations;
+mod rename;
+mod shift;
+mod ways_out;
 pub mod words;
 
-use crate::discover::NamedPlan;
+use foldhash::HashSet;
+
+use crate::discover::{NamedPlan, PlanName};
 use crate::phrase::Phrase;
-use crate::plan::{Action, Address, Plan, Resource};
+use crate::plan::{Action, Plan, Resource};
 use crate::policy::Policy;
 use crate::source::{Code, Location, Source};
+use cause::Cascades;
 pub use cause::Cause;
+use cause::changes::Changes;
 use findings::Finding;
 pub use protection::{Ground, Protection};
+use relocations::Relocations;
+pub use rename::Rename;
+pub use shift::IndexShift;
+pub use ways_out::{Snippet, WayOut};
 
 #[derive(Debug)]
 pub struct Review<'a> {
@@ -55,49 +67,39 @@ pub struct Destruction<'a> {
     pub prevent_destroy_unchecked: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct WayOut {
-    pub advice: Phrase,
-    pub snippet: Option<Snippet>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Snippet {
-    Hcl(String),
-    Shell(String),
-}
-
-/// A deletion and a creation that appear to be the same object.
-#[derive(Debug)]
-pub struct Rename<'a> {
-    pub from: &'a Resource,
-    pub to: &'a Resource,
-    /// With the block, the object is neither destroyed nor replaced.
-    pub moved_is_enough: bool,
-    pub hcl: String,
-}
-
-/// Instances of one `count` block that slide to other indexes.
-#[derive(Debug)]
-pub struct IndexShift<'a> {
-    /// The objects that were meant to go.
-    pub removed: Vec<&'a Resource>,
-    /// From where an object is to where it should be.
-    pub moves: Vec<(&'a Address, &'a Address)>,
-    pub hcl: String,
-}
-
 pub fn review<'a>(named: &'a NamedPlan, policy: &'a Policy, code: &'a Code) -> Review<'a> {
     let (plan, source) = (&*named.plan, code.source(named.subject(policy)));
-    let destroy = |resource: &'a Resource| {
+    let (counts, shifts) = (Counts::of(plan), shift::find(plan));
+    let (mut renames, mut destructions) = (Vec::new(), Vec::new());
+    if counts.delete + counts.replace > 0 {
+        let changes = Changes::new(&source);
+        let shifted: HashSet<_> = shifts.iter().flat_map(IndexShift::addresses).collect();
+        renames = rename::find(&changes, |resource| shifted.contains(&resource.address));
+        let relocations = Relocations::new(plan, &renames, &shifts);
+        destructions = explain(&changes, &relocations, &named.name, policy);
+    }
+    let mut review = Review { named, source, counts, destructions, renames, shifts, findings: Vec::new() };
+    review.findings = findings::find(&review);
+    review
+}
+
+fn explain<'a>(
+    changes: &Changes<'_, 'a>,
+    relocations: &Relocations<'_, 'a>,
+    name: &PlanName,
+    policy: &Policy,
+) -> Vec<Destruction<'a>> {
+    let (source, mut cascades) = (changes.source, Cascades::new(changes, relocations));
+    let destruction = |resource: &'a Resource| {
         let prevent_destroy = source.has_prevent_destroy(resource);
-        let protection = Protection::of(resource, prevent_destroy, &named.name, policy);
+        let protection = Protection::of(resource, prevent_destroy, name, policy);
+        let cause = cascades.cause(resource);
         Destruction {
             resource,
             protection,
             loss: loss::describe(resource),
-            cause: cause::nearest(resource, plan),
-            ways_out: Vec::new(),
+            ways_out: ways_out::find(resource, &cause, changes, relocations),
+            cause,
             location: source.location(resource),
             // While a block stands, the tool itself enforces its `prevent_destroy`.
             prevent_destroy_unchecked: prevent_destroy.is_none()
@@ -106,13 +108,9 @@ pub fn review<'a>(named: &'a NamedPlan, policy: &'a Policy, code: &'a Code) -> R
                 && !source.is_configured(&resource.address),
         }
     };
-    let mut destructions: Vec<_> = managed(plan).filter(|resource| resource.action.destroys()).map(destroy).collect();
-    destructions.sort_by_key(|destruction| !destruction.protection.is_protected());
-    let (renames, shifts) = (Vec::new(), Vec::new());
-    let counts = Counts::of(plan);
-    let mut review = Review { named, source, counts, destructions, renames, shifts, findings: Vec::new() };
-    review.findings = findings::find(&review);
-    review
+    let mut all: Vec<_> = managed(source.plan).filter(|resource| resource.action.destroys()).map(destruction).collect();
+    all.sort_by_key(|destruction| !destruction.protection.is_protected());
+    all
 }
 
 /// Data sources are only read: dropping one destroys nothing.

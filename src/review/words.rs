@@ -40,7 +40,9 @@ pub(super) fn cut(value: impl fmt::Display) -> String {
 pub fn some(items: impl IntoIterator<Item = Phrase>) -> Phrase {
     let mut items = items.into_iter();
     let mut shown: Vec<_> = items.by_ref().take(LONGEST_LIST + 1).collect();
-    if let more @ 1.. = items.count() {
+    // Counting would build each phrase, which for a long list is work for nothing.
+    let (least, most) = items.size_hint();
+    if let more @ 1.. = if most == Some(least) { least } else { items.count() } {
         shown[LONGEST_LIST] = phrase!("{} more", more + 1);
     }
     Phrase::list(shown)

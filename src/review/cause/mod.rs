@@ -1,12 +1,22 @@
 //! Why each object is destroyed, back to the change that starts it.
 
+pub(super) mod changes;
 pub(super) mod deletion;
 pub(super) mod leaf;
+pub(super) mod link;
+pub(super) mod wording;
 
-use crate::phrase;
-use crate::phrase::{Phrase, code};
-use crate::plan::{Action, Address, Plan, Reason, Resource};
-use crate::review::words::{brief, is_long, some};
+use foldhash::{HashMap, HashSet};
+
+use super::Relocations;
+use crate::phrase::Phrase;
+use crate::plan::{Action, Address, Resource, Text};
+use changes::Changes;
+use link::Link;
+use wording::Wording;
+
+/// More data sources than these in one cascade are not listed.
+const MAX_VIA: usize = 8;
 
 #[derive(Debug)]
 pub struct Cause<'a> {
@@ -22,20 +32,87 @@ pub struct Cause<'a> {
     pub root_change: Phrase,
 }
 
-pub(super) fn nearest<'a>(resource: &'a Resource, plan: &Plan) -> Cause<'a> {
-    let change = |leaf: leaf::Leaf| match () {
-        () if is_long(leaf.old) || is_long(leaf.new) => phrase!("{} changes", code(leaf.path)),
-        () => phrase!("{} changes from {} to {}", code(leaf.path), brief(leaf.old), brief(leaf.new)),
-    };
-    let root_change = match &resource.reason {
-        _ if resource.action == Action::Delete => deletion::reason(resource, plan),
-        Some(Reason::Tainted) => phrase!("it is marked as tainted"),
-        Some(Reason::Requested) => phrase!("the plan was made with `-replace` for it"),
-        Some(Reason::Triggered) => phrase!("its `replace_triggered_by` fires"),
-        _ => phrase!(
-            "{}, which cannot be done in place.",
-            some(leaf::leaves(resource, &resource.forced_by).into_iter().map(change))
-        ),
-    };
-    Cause { why: root_change.clone(), follows: None, via: Vec::new(), root: &resource.address, root_change }
+/// A change in a cascade: that of an object, or of one argument that changes whatever else happens to the object.
+#[derive(Clone)]
+struct Node<'a> {
+    resource: &'a Resource,
+    argument: Option<Text>,
+}
+
+type NodeKey<'a> = (&'a Address, bool, Option<Text>);
+
+impl<'a> Node<'a> {
+    fn key(&self) -> NodeKey<'a> {
+        (&self.resource.address, self.resource.deposed.is_some(), self.argument.clone())
+    }
+}
+
+/// What lies above a node.
+#[derive(Clone)]
+struct Ancestry<'a> {
+    link: Option<Link<'a>>,
+    follows: Option<&'a Resource>,
+    via: Vec<&'a Address>,
+    root: &'a Address,
+    root_change: Phrase,
+}
+
+/// Explains destructions, working each step out once.
+pub(super) struct Cascades<'c, 'a> {
+    changes: &'c Changes<'c, 'a>,
+    wording: Wording<'c, 'a>,
+    known: HashMap<NodeKey<'a>, Ancestry<'a>>,
+}
+
+impl<'c, 'a> Cascades<'c, 'a> {
+    pub fn new(changes: &'c Changes<'c, 'a>, relocations: &'c Relocations<'c, 'a>) -> Self {
+        Self { changes, wording: Wording { changes, relocations }, known: HashMap::default() }
+    }
+
+    pub fn cause(&mut self, resource: &'a Resource) -> Cause<'a> {
+        let Ancestry { link, follows, via, root, root_change } = self.ancestry(Node { resource, argument: None });
+        let why = self.wording.why(resource, link.as_ref(), follows);
+        Cause { why, follows: follows.map(|parent| &parent.address), via, root, root_change }
+    }
+
+    /// Climbs to the root or to a known node, then fills in the way down: a chain can be as long as the plan.
+    fn ancestry(&mut self, mut node: Node<'a>) -> Ancestry<'a> {
+        let (mut climbed, mut seen) = (Vec::new(), HashSet::default());
+        let mut ancestry = loop {
+            if let Some(known) = self.known.get(&node.key()) {
+                break known.clone();
+            }
+            seen.insert(&node.resource.address);
+            let link = self.changes.parent(node.resource, node.argument.as_deref());
+            let Some(link) = link.filter(|link| !seen.contains(&link.from.address)) else {
+                let root_change = self.wording.root_change(node.resource, node.argument.as_deref());
+                let root =
+                    Ancestry { link: None, follows: None, via: Vec::new(), root: &node.resource.address, root_change };
+                self.known.insert(node.key(), root.clone());
+                break root;
+            };
+            let above = self.node_of(&link);
+            climbed.push((std::mem::replace(&mut node, above), link));
+        };
+        for (node, link) in climbed.into_iter().rev() {
+            if link.from.address.is_managed() {
+                ancestry.follows = Some(link.from);
+            } else if ancestry.via.len() < MAX_VIA {
+                ancestry.via.push(&link.from.address);
+            }
+            ancestry.link = Some(link);
+            self.known.insert(node.key(), ancestry.clone());
+        }
+        ancestry
+    }
+
+    fn node_of(&self, link: &Link<'a>) -> Node<'a> {
+        let resource = link.from;
+        let is_own_change = |name: &&str| {
+            matches!(resource.action, Action::Update | Action::Replace(_))
+                && !resource.forced_by.iter().any(|path| path.attribute() == Some(name))
+                && self.changes.source.sets(&resource.address, name) == Some(true)
+        };
+        Node { resource, argument: link.attribute.attribute().filter(is_own_change).map(Text::from) }
+    }
 }
