@@ -1,8 +1,23 @@
 //! An [`Assessment`] as Markdown, terminal text or JSON.
+//!
+//! `view` chooses what is said and in which words. `templates` and `terminal` only lay it out.
+
+mod history;
+mod json;
+mod markup;
+mod templates;
+mod terminal;
+mod text;
+mod view;
 
 use std::io;
 
 use crate::assess::Assessment;
+use crate::gate::Verdict;
+pub use history::outdated;
+pub use json::{json, json_schema};
+pub use templates::{TemplateError, Templates};
+use view::{Outline, Room, Totals};
 
 /// Starts plangate's own comment.
 pub const MARKER: &str = "<!-- plangate -->";
@@ -38,52 +53,26 @@ pub enum Venue {
     BeforeApply,
 }
 
-/// The compiled templates.
-#[derive(Debug, Default)]
-pub struct Templates {}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct TemplateError(String);
-
-impl Templates {
-    /// The built-in templates, with these (name, text) in place of theirs.
-    pub fn new(_overrides: Vec<(String, String)>) -> Result<Self, TemplateError> {
-        Ok(Self {})
-    }
-
-    /// Never fails: if a team's template does, the built-in ones are used.
-    pub fn markdown(&self, _assessment: &Assessment, _setting: &Setting) -> String {
-        unimplemented!()
-    }
-}
-
-/// The standing comment, marked as outdated by a push whose plans are awaited. Marking twice changes nothing.
-pub fn outdated(_previous: &str, _commit: &str) -> String {
-    unimplemented!()
-}
-
 /// The verdict in one plain line of at most 140 characters, with no emoji.
-pub fn headline(_assessment: &Assessment) -> String {
-    unimplemented!()
-}
-
-/// The labels that the pull request should have, out of [`LABELS`].
-pub fn labels(_assessment: &Assessment) -> Vec<&'static str> {
-    unimplemented!()
+pub fn headline(assessment: &Assessment) -> String {
+    let title = view::title(assessment, &Totals::of(assessment), Venue::PullRequest).1.to_string();
+    // GitHub refuses a status that holds a character of four bytes, and a plan's name may.
+    let title: String = title.chars().map(|c| if c.len_utf8() == 4 { '?' } else { c }).collect();
+    markup::clip(&title, 140).into_owned()
 }
 
 pub const LABELS: [&str; 2] = ["plangate:destroy", "plangate:no-changes"];
 
+/// The labels that the pull request should have, out of [`LABELS`].
+pub fn labels(assessment: &Assessment) -> Vec<&'static str> {
+    let (totals, gate) = (Totals::of(assessment), &assessment.gate);
+    let is_whole = !assessment.reviews.is_empty() && gate.verdict == Verdict::Passed && gate.holds.is_empty();
+    let due = [totals.delete + totals.replace > totals.routine, is_whole && totals.is_empty()];
+    LABELS.into_iter().zip(due).filter_map(|(label, is_due)| is_due.then_some(label)).collect()
+}
+
 /// With colour codes, which the caller's stream strips where they are unwanted.
-pub fn text(_assessment: &Assessment, _setting: &Setting, _out: &mut dyn io::Write) -> io::Result<()> {
-    unimplemented!()
-}
-
-pub fn json(_assessment: &Assessment, _out: &mut dyn io::Write) -> io::Result<()> {
-    unimplemented!()
-}
-
-pub fn json_schema() -> schemars::Schema {
-    unimplemented!()
+pub fn text(assessment: &Assessment, setting: &Setting, out: &mut dyn io::Write) -> io::Result<()> {
+    let view = Outline::new(assessment, setting, &history::History::default()).view(&mut Room::unlimited());
+    terminal::write(&view, out)
 }
