@@ -9,8 +9,10 @@ use super::Shown;
 use super::change::Masked;
 use crate::compare::{self, Age};
 use crate::phrase::Phrase;
-use crate::plan::{Action, Address, Path};
+use crate::plan::{Address, Path};
 use crate::review::Review;
+
+const REMOVED: &str = "removed";
 
 #[derive(Serialize, JsonSchema)]
 pub struct Comparison<'a> {
@@ -20,7 +22,10 @@ pub struct Comparison<'a> {
     actions: Vec<Actions<'a>>,
     /// Destructions that an earlier environment does not go through.
     unrehearsed: Vec<Unrehearsed<'a>>,
+    /// How the environments differ after the change.
     differences: Vec<Difference<'a>>,
+    /// Differences that the change ends, with their values before it.
+    differences_removed: Vec<Difference<'a>>,
     /// By plan, the resources that it has and another lacks.
     only_in: BTreeMap<&'a str, Vec<Shown<'a, Address>>>,
     /// For those resources, what their `count` or `for_each` depends on.
@@ -45,7 +50,7 @@ struct Unrehearsed<'a> {
 struct Difference<'a> {
     address: Shown<'a, Address>,
     attribute: Shown<'a, Path>,
-    /// By plan, after the change; before it, for a difference that the change removes.
+    /// By plan.
     values: BTreeMap<&'a str, Masked<'a>>,
     /// The variables and locals that it comes from.
     sources: &'a [String],
@@ -69,13 +74,14 @@ impl<'a> Comparison<'a> {
             actions: Vec::new(),
             unrehearsed: Vec::new(),
             differences: Vec::new(),
+            differences_removed: Vec::new(),
             only_in: BTreeMap::new(),
             conditions: BTreeMap::new(),
         };
         for resource in &stack.resources {
             report.actions.extend(resource.actions.as_ref().map(|actions| Actions {
                 address: Shown(resource.address),
-                by_plan: by_plan(&report.plans, actions, Action::name),
+                by_plan: by_plan(&report.plans, actions, |action| action.name()),
             }));
             report.unrehearsed.extend(resource.unrehearsed.iter().map(|lost| Unrehearsed {
                 plan: name(lost.plan),
@@ -85,12 +91,12 @@ impl<'a> Comparison<'a> {
             report.differences.extend(resource.differences.iter().map(|difference| Difference {
                 address: Shown(resource.address),
                 attribute: Shown(&difference.attribute),
-                values: by_plan(&report.plans, &difference.values, Masked),
+                values: by_plan(&report.plans, &difference.values, |value| Masked(value)),
                 sources: &difference.sources,
                 age: match difference.age {
                     Age::New => "new",
                     Age::Standing => "standing",
-                    Age::Removed => "removed",
+                    Age::Removed => REMOVED,
                 },
                 touched: resource.touched,
                 name_only: difference.name_only,
@@ -98,6 +104,7 @@ impl<'a> Comparison<'a> {
                 less_protected: difference.less_protected,
             }));
         }
+        report.differences_removed = report.differences.extract_if(.., |difference| difference.age == REMOVED).collect();
         for lone in &stack.only_in {
             for &plan in &lone.plans {
                 report.only_in.entry(name(plan)).or_default().push(Shown(lone.address));
@@ -110,6 +117,6 @@ impl<'a> Comparison<'a> {
     }
 }
 
-fn by_plan<'a, T: Copy, U>(plans: &[&'a str], columns: &[Option<T>], show: impl Fn(T) -> U) -> BTreeMap<&'a str, U> {
-    plans.iter().zip(columns).filter_map(|(plan, column)| Some((*plan, show((*column)?)))).collect()
+fn by_plan<'a, T, U>(plans: &[&'a str], columns: &'a [Option<T>], show: impl Fn(&'a T) -> U) -> BTreeMap<&'a str, U> {
+    plans.iter().zip(columns).filter_map(|(plan, column)| Some((*plan, show(column.as_ref()?)))).collect()
 }

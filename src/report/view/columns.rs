@@ -1,5 +1,6 @@
 //! One resource across environments as a table, which stays narrow however many there are.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use itertools::Itertools;
@@ -78,7 +79,7 @@ fn row(names: &[&str], difference: &Difference, room: &Room) -> Row {
     let mut shown = values.map(ToString::to_string).collect_vec();
     clip_apart(&mut shown, room.readable(LONGEST_VALUE));
     let mut shown = shown.into_iter();
-    let cell = |value: &Option<&Value>| match value {
+    let cell = |value: &Option<Cow<Value>>| match value {
         None => aside("absent"),
         Some(value) if is_shown(value) => code(shown.next().unwrap_or_default()),
         Some(_) => aside("not set"),
@@ -86,7 +87,7 @@ fn row(names: &[&str], difference: &Difference, room: &Room) -> Row {
     let age = match difference.age {
         Age::New => aside("differs from now on"),
         Age::Standing => Text::default(),
-        Age::Removed => aside("equal from now on"),
+        Age::Removed => Text::default(),
     };
     let last = names.last().copied().map(name).unwrap_or_default();
     let weaker = difference.less_protected.then(|| text!("⚠️ {}", strong(text!("{} is less protected", last))));

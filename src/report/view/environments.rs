@@ -20,10 +20,12 @@ enum Shelf {
     Open,
     Standing,
     NameOnly,
+    Removed,
 }
 
 fn shelf(resource: &Compared, difference: &Difference) -> Shelf {
     match difference {
+        Difference { age: Age::Removed, .. } => Shelf::Removed,
         Difference { less_protected: true, .. } => Shelf::Open,
         Difference { name_only: true, .. } => Shelf::NameOnly,
         Difference { age: Age::Standing, .. } if !resource.touched => Shelf::Standing,
@@ -77,10 +79,12 @@ impl<'a> Stack<'a> {
         let standing =
             text!("{} that this pull request leaves alone", standing.count(self.on(Shelf::Standing).count()));
         let name_only = Noun("more difference is", "more differences are").count(self.on(Shelf::NameOnly).count());
+        let removed = Noun("difference ends", "differences end").count(self.on(Shelf::Removed).count());
         let lone = Noun("untouched resource is", "untouched resources are").count(untouched.len());
         let with_tables = |summary, tables| Fold { tables, ..Fold::new(summary) };
         let folds = [
             with_tables(Noun("more resource differs", "more resources differ").count(more.len()), more),
+            with_tables(text!("{} with this change; the values are those before it", removed), self.tables(Shelf::Removed, room)),
             with_tables(Text::join([standing, diverged], " "), self.tables(Shelf::Standing, room)),
             with_tables(text!("{} only the environment's name", name_only), self.tables(Shelf::NameOnly, room)),
             Fold {
