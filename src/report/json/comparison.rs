@@ -104,7 +104,8 @@ impl<'a> Comparison<'a> {
                 less_protected: difference.less_protected,
             }));
         }
-        report.differences_removed = report.differences.extract_if(.., |difference| difference.age == REMOVED).collect();
+        report.differences_removed =
+            report.differences.extract_if(.., |difference| difference.age == REMOVED).collect();
         for lone in &stack.only_in {
             for &plan in &lone.plans {
                 report.only_in.entry(name(plan)).or_default().push(Shown(lone.address));

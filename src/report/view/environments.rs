@@ -84,7 +84,10 @@ impl<'a> Stack<'a> {
         let with_tables = |summary, tables| Fold { tables, ..Fold::new(summary) };
         let folds = [
             with_tables(Noun("more resource differs", "more resources differ").count(more.len()), more),
-            with_tables(text!("{} with this change; the values are those before it", removed), self.tables(Shelf::Removed, room)),
+            with_tables(
+                text!("{} with this change; the values are those before it", removed),
+                self.tables(Shelf::Removed, room),
+            ),
             with_tables(Text::join([standing, diverged], " "), self.tables(Shelf::Standing, room)),
             with_tables(text!("{} only the environment's name", name_only), self.tables(Shelf::NameOnly, room)),
             Fold {
