@@ -3,3 +3,4 @@
 mod checkout;
 mod init;
 mod layouts;
+mod lint;
