@@ -74,25 +74,3 @@ fn terragrunt() -> Project {
     Project { checkout, module: "modules/db/main.tf", plans: &["dev/db", "prod/db"], _state: state }
 }
 
-struct Jobs {
-    plan: Vec<Job>,
-    gate: Job,
-    apply: Vec<Job>,
-}
-
-impl Jobs {
-    fn init(checkout: &Checkout, flavor: Flavor) -> Self {
-        if flavor == Flavor::GitLab {
-            checkout.init(&["--forge", "gitlab"]);
-            let jobs = |start| pipeline_jobs(&checkout.yaml(".gitlab-ci.yml"), start);
-            return Self { plan: jobs("plan "), gate: jobs("plangate").remove(0), apply: jobs("apply ") };
-        }
-        checkout.init(&["--forge", "github"]);
-        let jobs = |path| workflow_jobs(&checkout.yaml(path));
-        Self {
-            plan: jobs(PLAN_WORKFLOW),
-            gate: jobs(".github/workflows/plangate.yml").remove(0),
-            apply: jobs(".github/workflows/plangate-apply.yml"),
-        }
-    }
-}

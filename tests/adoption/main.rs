@@ -4,3 +4,5 @@ mod checkout;
 mod init;
 mod layouts;
 mod lint;
+mod runner;
+mod steps;

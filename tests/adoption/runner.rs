@@ -1,7 +1,7 @@
 //! Plays a CI runner's part: runs a job's shell steps for real, and stands in for actions and images.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::{Value, json};
@@ -30,6 +30,26 @@ pub struct Finished {
     pub artifact: Option<(String, Vec<(String, Vec<u8>)>)>,
 }
 
+/// The jobs that `init` writes.
+pub struct Jobs {
+    pub plan: Vec<Job>,
+    /// With a server: GitLab's hold job, or none.
+    pub gate: Vec<Job>,
+    pub apply: Vec<Job>,
+}
+
+impl Jobs {
+    pub fn init(checkout: &Checkout, forge: &str, options: &[&str]) -> Self {
+        checkout.init(&[&["--forge", forge], options].concat());
+        let [plan, gate, apply] = if forge == "gitlab" {
+            ["plan ", "plangate", "apply "].map(|start| pipeline_jobs(&checkout.yaml(".gitlab-ci.yml"), start))
+        } else {
+            ["-plan", "", "-apply"].map(|end| workflow_jobs(&checkout.yaml(&format!(".github/workflows/plangate{end}.yml"))))
+        };
+        Self { plan, gate, apply }
+    }
+}
+
 pub fn workflow_jobs(workflow: &Value) -> Vec<Job> {
     let jobs = workflow["jobs"].as_object().unwrap().iter().flat_map(|(id, job)| {
         let entries = job["strategy"]["matrix"]["include"].as_array().cloned().unwrap_or(vec![Value::Null]);
@@ -45,7 +65,7 @@ pub fn workflow_jobs(workflow: &Value) -> Vec<Job> {
 }
 
 /// The jobs whose name starts so.
-pub fn pipeline_jobs(pipeline: &Value, start: &str) -> Vec<Job> {
+fn pipeline_jobs(pipeline: &Value, start: &str) -> Vec<Job> {
     let names = pipeline.as_object().unwrap().keys().filter(|name| name.starts_with(start));
     let jobs = names.map(|name| {
         let mut job = json!({ "variables": pipeline.get("variables").unwrap_or(&json!({})) });
@@ -90,7 +110,7 @@ impl Job {
         for step in &self.steps {
             if let Some(script) = step["run"].as_str() {
                 let added = fs::read_to_string(temp.path().join("path")).unwrap_or_default().replace('\n', ":");
-                let mut command = checkout.command(env.get("SHELL").map_or("bash", String::as_str));
+                let mut command = checkout.command("bash");
                 command.args(["-e", "-c", script]).current_dir(checkout.path(&text(&step["working-directory"])));
                 command.env_clear().envs(env).env("PATH", added + env.get("PATH").unwrap_or(&path_with_plangate()));
                 command.env("HOME", temp.path()).env("RUNNER_TEMP", temp.path()).env("GITHUB_PATH", temp.path().join("path"));
@@ -102,10 +122,10 @@ impl Job {
                     return Finished { succeeded: false, ..finished };
                 }
             } else if step["uses"].as_str().unwrap().contains("upload-artifact") {
-                let folder = checkout.path(&text(&step["with"]["path"]));
+                let path = checkout.path(&text(&step["with"]["path"]));
                 // GitLab keeps the whole path from the project's top.
-                let base = if self.has_expressions { &folder } else { checkout.top() };
-                finished.artifact = Some((text(&step["with"]["name"]), take_files(&folder, base)));
+                let base = if self.has_expressions { path.ancestors().find(|it| it.is_dir()).unwrap() } else { checkout.top() };
+                finished.artifact = Some((text(&step["with"]["name"]), take_files(&path, base)));
             }
         }
         finished
@@ -118,9 +138,12 @@ fn path_with_plangate() -> String {
 
 fn take_files(folder: &Path, base: &Path) -> Vec<(String, Vec<u8>)> {
     let paths = WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
-    let files = paths.map(|path| (path.strip_prefix(base).unwrap().display().to_string(), fs::read(&path).unwrap())).collect();
-    fs::remove_dir_all(folder).unwrap();
-    files
+    let take = |path: PathBuf| {
+        let bytes = fs::read(&path).unwrap();
+        fs::remove_file(&path).unwrap();
+        (path.strip_prefix(base).unwrap().display().to_string(), bytes)
+    };
+    paths.map(take).collect()
 }
 
 /// Knows lookups, string literals and `||`.
