@@ -84,6 +84,24 @@ fn var_files_beside_a_lone_root_are_read_and_watched() {
 }
 
 #[test]
+fn an_environments_files_are_told_by_their_folder_or_their_name() {
+    let checkout = Checkout::with(&[
+        ("main.tf", BACKEND),
+        ("config/dev/app.tfvars", ""),
+        ("config/dev/db.tfvars", ""),
+        ("workspace-variables/eu_prod.tfvars", ""),
+        ("workspace-variables/eu_prod_backend.tfvars", ""),
+        ("backend-qa.hcl", ""),
+    ]);
+    checkout.init(&[]);
+    let matrix = checkout.matrix();
+    assert_eq!(checkout.plans(), ["dev .", "qa .", "eu-prod ."]);
+    assert_eq!(matrix[0]["plan-args"], "-var-file=config/dev/app.tfvars -var-file=config/dev/db.tfvars");
+    assert_eq!(matrix[1]["init-args"], "-backend-config=backend-qa.hcl");
+    assert_eq!(matrix[2]["init-args"], "-backend-config=workspace-variables/eu_prod_backend.tfvars");
+}
+
+#[test]
 fn var_files_that_are_not_environments_go_into_one_plan() {
     let checkout = Checkout::with(&[("prod/main.tf", BACKEND), ("prod/prod.tfvars", ""), ("prod/dns.tfvars", "")]);
     checkout.init(&[]);
@@ -131,8 +149,15 @@ fn terragrunt_units_watch_what_they_include_and_come_after_what_they_need() {
 #[test]
 fn a_terragrunt_source_that_cannot_be_read_watches_every_module() {
     let unit = "locals {\n  a = local.a\n}\nterraform {\n  source = \"${local.a}/db\"\n}\n";
-    let plans = plans_of(&[("db/terragrunt.hcl", unit), ("modules/db/main.tf", ""), ("modules/dns/main.tf", "")]);
-    assert_eq!(plans, ["db db db/* modules/db/* modules/dns/*"]);
+    let plans = plans_of(&[("db/terragrunt.hcl", unit), ("modules/db/main.tf", ""), ("stacks/dns/main.tf", BACKEND)]);
+    assert_eq!(plans, ["db db db/* modules/db/* stacks/dns/*"]);
+}
+
+#[test]
+fn a_terragrunt_source_that_is_a_choice_watches_the_local_side() {
+    let unit = "terraform {\n  source = get_env(\"CI\") ? \"git::example\" : \"../aws//db\"\n}\n";
+    let plans = plans_of(&[("db/terragrunt.hcl", unit), ("aws/db/main.tf", ""), ("aws/dns/main.tf", "")]);
+    assert_eq!(plans, ["db db aws/db/* db/*"]);
 }
 
 #[cfg(unix)]

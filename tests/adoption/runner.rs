@@ -44,7 +44,8 @@ impl Jobs {
         let [plan, gate, apply] = if forge == "gitlab" {
             ["plan ", "plangate", "apply "].map(|start| pipeline_jobs(&checkout.yaml(".gitlab-ci.yml"), start))
         } else {
-            ["-plan", "", "-apply"].map(|end| workflow_jobs(&checkout.yaml(&format!(".github/workflows/plangate{end}.yml"))))
+            ["-plan", "", "-apply"]
+                .map(|end| workflow_jobs(&checkout.yaml(&format!(".github/workflows/plangate{end}.yml"))))
         };
         Self { plan, gate, apply }
     }
@@ -113,7 +114,10 @@ impl Job {
                 let mut command = checkout.command("bash");
                 command.args(["-e", "-c", script]).current_dir(checkout.path(&text(&step["working-directory"])));
                 command.env_clear().envs(env).env("PATH", added + env.get("PATH").unwrap_or(&path_with_plangate()));
-                command.env("HOME", temp.path()).env("RUNNER_TEMP", temp.path()).env("GITHUB_PATH", temp.path().join("path"));
+                command
+                    .env("HOME", temp.path())
+                    .env("RUNNER_TEMP", temp.path())
+                    .env("GITHUB_PATH", temp.path().join("path"));
                 command.env("CI_PROJECT_DIR", checkout.top()).env("CHECKPOINT_DISABLE", "1");
                 let own = [&self.env, &step["env"]].into_iter().filter_map(Value::as_object).flatten();
                 let output = command.envs(own.map(|(name, value)| (name, text(value)))).output().unwrap();
@@ -124,7 +128,11 @@ impl Job {
             } else if step["uses"].as_str().unwrap().contains("upload-artifact") {
                 let path = checkout.path(&text(&step["with"]["path"]));
                 // GitLab keeps the whole path from the project's top.
-                let base = if self.has_expressions { path.ancestors().find(|it| it.is_dir()).unwrap() } else { checkout.top() };
+                let base = if self.has_expressions {
+                    path.ancestors().find(|it| it.is_dir()).unwrap()
+                } else {
+                    checkout.top()
+                };
                 finished.artifact = Some((text(&step["with"]["name"]), take_files(&path, base)));
             }
         }

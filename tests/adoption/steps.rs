@@ -18,7 +18,8 @@ fn serve(status: &'static str, body: &'static str) -> String {
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             assert!(stream.read(&mut [0; 4096]).unwrap() > 0);
-            write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}", body.len()).unwrap();
+            write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}", body.len())
+                .unwrap();
         }
     });
     url
@@ -37,7 +38,8 @@ fn a_runner_without_plangate_downloads_it_or_says_what_to_set() {
         let checkout = Checkout::with(&[("main.tf", "")]);
         let gate = Jobs::init(&checkout, forge, &[]).gate.remove(0);
         let run = |url: &str, checksum: &str| {
-            let variables = env(&[("PATH", "/usr/bin:/bin"), ("PLANGATE_DOWNLOAD_URL", url), ("PLANGATE_SHA256", checksum)]);
+            let variables =
+                env(&[("PATH", "/usr/bin:/bin"), ("PLANGATE_DOWNLOAD_URL", url), ("PLANGATE_SHA256", checksum)]);
             gate.run(&checkout, &variables, &json!({ "vars": variables }))
         };
         assert_has(&run(&url, "").log, "downloaded plangate ran");
@@ -54,7 +56,12 @@ fn a_runner_without_plangate_downloads_it_or_says_what_to_set() {
 fn a_show_that_fails_after_printing_a_plan_fails_the_job() {
     let terraform = "#!/bin/sh\necho \"ran $1\" >&2\nif [ \"$1\" = show ]; then cat plan.json; exit 1; fi\n";
     for forge in ["github", "gitlab"] {
-        let checkout = Checkout::with(&[("main.tf", ""), ("bin/terraform", terraform), ("bin/plangate", "#!/bin/sh\ncat\n"), ("plan.json", "{}")]);
+        let checkout = Checkout::with(&[
+            ("main.tf", ""),
+            ("bin/terraform", terraform),
+            ("bin/plangate", "#!/bin/sh\ncat\n"),
+            ("plan.json", "{}"),
+        ]);
         assert!(checkout.command("chmod").args(["-R", "+x", "bin"]).status().unwrap().success());
         let path = format!("{}:{}", checkout.path("bin").display(), env::var("PATH").unwrap());
         let jobs = Jobs::init(&checkout, forge, &[]);
@@ -87,7 +94,11 @@ fn the_action_uploads_a_saved_plan_scrubbed() {
 
     let code = "resource \"terraform_data\" \"it\" {\n  input = sensitive(\"correct-horse\")\n}\n";
     let inputs = json!({ "plan": "saved plan", "name": "prod", "working-directory": "infra", "command": "terraform" });
-    let finished = job.run(&Checkout::with(&[("infra/main.tf", code)]), &env(&[("GITHUB_ACTION_PATH", folder)]), &json!({ "inputs": inputs }));
+    let finished = job.run(
+        &Checkout::with(&[("infra/main.tf", code)]),
+        &env(&[("GITHUB_ACTION_PATH", folder)]),
+        &json!({ "inputs": inputs }),
+    );
     let (name, files) = finished.artifact.expect(&finished.log);
     assert_eq!((name.as_str(), files[0].0.as_str()), ("tfplan-prod", "plan.json"));
     let plan = String::from_utf8_lossy(&files[0].1);

@@ -11,7 +11,7 @@ use crate::discover::{PlanName, is_filler};
 use crate::policy::Policy;
 use crate::source::upwards;
 
-/// Words that tell no two plans apart.
+/// Folders that tell no two plans apart.
 const VAGUE: [&str; 3] = ["env", "envs", "environments"];
 /// Leaves room for the words around it in the name of a job or an artifact.
 const LONGEST_NAME: usize = 180;
@@ -75,9 +75,9 @@ fn name(folder: &str, prefix: &str, label: &str) -> String {
     let plain = |path: &str| {
         let part = |part| {
             let ascii = words(part).map(|word| word.replace(|c: char| !c.is_ascii(), ""));
-            ascii.filter(|word| !word.is_empty() && !is_filler(word) && !VAGUE.contains(&word.as_str())).join("-")
+            ascii.filter(|word| !word.is_empty() && !is_filler(word)).join("-")
         };
-        path.split('/').map(part).filter(|part| !part.is_empty()).dedup().join("/")
+        path.split('/').map(part).filter(|part| !part.is_empty() && !VAGUE.contains(&part.as_str())).dedup().join("/")
     };
     let choices = [plain(&format!("{}/{label}", &folder[prefix.len()..])), plain(file_name(folder))];
     let mut name = choices.into_iter().find(|name| !name.is_empty()).unwrap_or("default".into());

@@ -61,12 +61,14 @@ pub fn find(checkout: &Checkout, notes: &mut Vec<String>) -> anyhow::Result<Vec<
     let is_library = |folder: &str| folder.split('/').any(|part| matches!(part, "modules" | "_modules"));
     let uncalled = || modules.iter().filter(|(folder, module)| !called.contains(*folder) && !module.is_shared);
 
-    let mut plain: Vec<_> = uncalled()
-        .filter(|(folder, module)| match is_library(folder) {
-            true => module.has_backend && units.is_empty(),
-            false => module.has_backend || (module.is_configured && units.is_empty()),
-        })
-        .collect();
+    // Terragrunt's modules often have a provider's settings, and an empty backend for it to fill.
+    let may_be_a_source = |folder: &str| units.iter().any(|unit| unit.source_is_computed || is_library(folder));
+    let is_root = |folder: &str, module: &Module| match module.has_backend {
+        true => !may_be_a_source(folder),
+        false => module.is_configured && units.is_empty() && !is_library(folder),
+    };
+
+    let mut plain: Vec<_> = uncalled().filter(|(folder, module)| is_root(folder, module)).collect();
     if plain.is_empty() && units.is_empty() {
         plain = uncalled().filter(|(folder, _)| !is_library(folder)).collect();
     }
@@ -92,7 +94,8 @@ pub fn find(checkout: &Checkout, notes: &mut Vec<String>) -> anyhow::Result<Vec<
             required_version: module.required_version.clone(),
         });
     }
-    let libraries: Vec<_> = modules.keys().copied().filter(|folder| is_library(folder)).collect();
+    let libraries: Vec<_> =
+        modules.keys().copied().filter(|folder| units.iter().all(|unit| unit.folder != *folder)).collect();
     roots.extend(units.into_iter().map(|unit| unit_root(unit, &modules, &libraries)));
     Ok(roots)
 }

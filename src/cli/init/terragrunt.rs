@@ -107,6 +107,11 @@ impl<'a> Scope<'a> {
                     Element::Directive(_) => None,
                 })
                 .collect(),
+            Expression::Parenthesis(inside) => self.text(inside.inner(), locals_left),
+            // Of a choice between a release and the checkout, only the checkout can change in a pull request.
+            Expression::Conditional(choice) => [&choice.true_expr, &choice.false_expr]
+                .into_iter()
+                .find_map(|side| self.text(side, locals_left).filter(|text| text.starts_with(['.', '/']))),
             Expression::FuncCall(call) => self.call(call, locals_left),
             Expression::Traversal(traversal) if traversal.expr.as_variable()?.as_str() == "local" => {
                 let [step] = traversal.operators.as_slice() else { return None };

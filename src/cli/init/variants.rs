@@ -13,24 +13,8 @@ use crate::source::{is_var_file, stem, upwards};
 /// Var files that every environment reads.
 const SHARED: [&str; 7] = ["common", "shared", "global", "globals", "default", "defaults", "base"];
 /// Words that say what kind of file it is, and not whose.
-const GENERIC: [&str; 16] = [
-    "auto",
-    "backend",
-    "backends",
-    "conf",
-    "config",
-    "configs",
-    "env",
-    "envs",
-    "environment",
-    "environments",
-    "json",
-    "terraform",
-    "tfvars",
-    "variables",
-    "vars",
-    "workspaces",
-];
+const GENERIC: &str = "auto backend backends conf config configs env envs environment environments terraform tfvars \
+                       variables vars workspace workspaces s3 gcs azurerm";
 const BACKEND_ENDINGS: [&str; 6] = [".hcl", ".conf", ".config", ".tfvars", ".cfg", ".backend"];
 
 /// Paths are from the repository's top.
@@ -53,15 +37,20 @@ pub fn of<'a>(checkout: &'a Checkout, root: &Root, roots: &[Root], notes: &mut V
     for path in var_files {
         labelled.entry(label(root, path)).or_default().push(path);
     }
+    for label in backends.iter().map(|path| label(root, path)).filter(|label| environment_of(label).is_some()) {
+        labelled.entry(label).or_default();
+    }
+    let backend_for = |wanted: &str| backends.iter().copied().find(|path| label(root, path) == wanted);
     let is_shared = |label: &String| label.is_empty() || SHARED.contains(&label.as_str());
     let shared: Vec<_> = labelled.extract_if(.., |label, _| is_shared(label)).flat_map(|(_, paths)| paths).collect();
 
     let is_filed_as_variant = |path: &str| {
-        words(parent(&relative(&root.folder, path))).any(|word| word.starts_with("env") || word == "workspaces")
+        words(parent(&relative(&root.folder, path)))
+            .any(|word| word.starts_with("env") || word.starts_with("workspace"))
     };
     let is_variant = |label: &str, paths: &[&str]| {
         environment_of(label).is_some()
-            || backends.iter().any(|backend| is_backend_for(root, backend, label))
+            || backend_for(label).is_some()
             || paths.iter().any(|path| is_filed_as_variant(path))
     };
     let count = labelled.iter().filter(|(label, paths)| is_variant(label, paths)).count();
@@ -76,7 +65,7 @@ pub fn of<'a>(checkout: &'a Checkout, root: &Root, roots: &[Root], notes: &mut V
         }
         return vec![Variant {
             var_files,
-            backend_file: backends.into_iter().exactly_one().ok(),
+            backend_file: backends.iter().copied().exactly_one().ok(),
             ..Variant::default()
         }];
     }
@@ -87,7 +76,7 @@ pub fn of<'a>(checkout: &'a Checkout, root: &Root, roots: &[Root], notes: &mut V
         notes.push(format!("No plan reads {}, as no environment has that name.", listed(&unused)));
     }
     let variants = labelled.into_iter().map(|(label, paths)| {
-        let own = backends.iter().copied().find(|backend| is_backend_for(root, backend, &label));
+        let own = backend_for(&label);
         Variant {
             var_files: [shared.as_slice(), &paths].concat(),
             backend_file: own.or(backends.iter().copied().find(|backend| is_shared(&self::label(root, backend)))),
@@ -133,18 +122,18 @@ fn is_backend_file(path: &str) -> bool {
     path.ends_with(".tfbackend") || (is_named && BACKEND_ENDINGS.iter().any(|ending| path.ends_with(ending)))
 }
 
-/// `dev.s3.tfbackend` is for `dev`.
-fn is_backend_for(root: &Root, backend: &str, wanted: &str) -> bool {
-    let label = label(root, backend);
-    label
-        .strip_prefix(wanted)
-        .is_some_and(|rest| matches!(rest, "" | "-s3" | "-gcs" | "-azurerm" | "-remote" | "-http" | "-local"))
-}
-
-/// What tells a file from its siblings, spelt as its workspace would be: `envs/eu_prod.tfvars` is `eu_prod`.
+/// What tells a file from its siblings, spelt as its workspace would be: `envs/eu_prod.tfvars` is `eu_prod`, and
+/// `prod/network.tfvars` is `prod`.
 fn label(root: &Root, path: &str) -> String {
+    let telling = |name: &str| {
+        let separators = ['/', '.', '-', '_'];
+        let is_generic = |piece: &str| GENERIC.split(' ').contains(&piece.trim_end_matches(separators));
+        let pieces = name.split_inclusive(separators).filter(|piece| !is_generic(piece));
+        pieces.collect::<String>().trim_matches(separators).replace(['/', '.'], "-")
+    };
     let path = relative(&root.folder, path);
-    stem(&path).split(['/', '.', '-']).filter(|word| !word.is_empty() && !GENERIC.contains(word)).join("-")
+    let folders = telling(parent(&path));
+    if environment_of(&folders).is_some() { folders } else { telling(stem(&path)) }
 }
 
 fn listed(items: &[&str]) -> String {
