@@ -43,13 +43,19 @@ fn remark(writer: Writer, body: &str) -> Remark {
 #[test]
 fn codes_never_change() {
     let code = |case: &str| json_of(&mut Case::named(case).review())["holds"][0]["code"].clone();
-    assert_eq!([code("aws-rds-encryption"), code("gcp-key-rename"), code("target")], ["", "", ""]);
+    assert_eq!(
+        [code("aws-rds-encryption"), code("gcp-key-rename"), code("target")],
+        ["bkrynoyewttkdvc5", "lk5jjkovayhoohmj", "wlgqm6vjfuywstbg"]
+    );
 
     let mut many = inputs([("prod", &buckets(201))]);
     many.commits = vec!["3f2a9c1".into()];
     many.gaps = vec![gap(GapKind::Missing), gap(GapKind::Unreadable)];
     many.policies = Policies::default().proposing(Some(b"enforce: false\n"));
-    assert_eq!(codes(&many).iter().map(Code::to_string).collect::<Vec<_>>(), ["", "", "", ""]);
+    assert_eq!(
+        codes(&many).iter().map(Code::to_string).collect::<Vec<_>>(),
+        ["lkrqvktvrfnyhnrq", "jk673qzn3cgrhcfv", "t6rnqnt47icwpajp", "bd6qaba6zuqshpqk"]
+    );
 }
 
 #[test]
