@@ -14,6 +14,10 @@ pub struct Named<T>(pub(super) Box<[(Text, T)]>);
 
 impl<T> Named<T> {
     pub fn get(&self, name: &str) -> Option<&T> {
+        // Most names differ in length, so among a few dozen a scan compares fewer bytes than a search.
+        if self.0.len() <= 64 {
+            return self.iter().find(|(key, _)| key == name).map(|(_, value)| value);
+        }
         self.0.binary_search_by(|(key, _)| key.as_str().cmp(name)).ok().map(|found| &self.0[found].1)
     }
 

@@ -16,7 +16,8 @@ impl Policy {
         if bytes.len() > MOST_BYTES {
             return Err(PolicyError(phrase!("it is over the limit of {} MiB", MOST_BYTES >> 20)));
         }
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        // Text copied from a web page brings no-break spaces, which YAML would take as part of a value.
+        let text = encoding_rs::UTF_8.decode(bytes).0.replace('\u{a0}', " ");
         let policy: Option<Self> = serde_saphyr::from_str(&text).map_err(|error| explain(&error))?;
         let mut policy = policy.unwrap_or_default();
         policy.check().map_err(PolicyError)?;
@@ -75,6 +76,7 @@ fn explain(error: &serde_saphyr::Error) -> PolicyError {
         serde_saphyr::Error::Unexpected { expected, .. } if expected.starts_with("mapping") => {
             phrase!("keys with values are expected here, such as `{ type: aws_vpc }`")
         }
+        other if other.to_string().contains("invalid boolean") => phrase!("`true` or `false` is expected here"),
         other => {
             let message = serde_saphyr::MessageFormatter::format_message(&serde_saphyr::UserMessageFormatter, other);
             code(message.lines().next().unwrap_or_default().chars().take(200).collect::<String>())

@@ -169,6 +169,7 @@ fn a_policy_means_the_same_however_it_was_saved() {
     for variant in as_saved(&format!("---\n# Ours\n{clean}plans:\nacknowledge:\n")) {
         assert_eq!(Policy::parse(&variant), Policy::parse(clean.as_bytes()));
     }
+    assert_eq!(Policy::parse(clean.replace(' ', "\u{a0}").as_bytes()), Policy::parse(clean.as_bytes()));
     for empty in ["", "# nothing yet\n", "---\n", "{}"] {
         assert_eq!(Policy::parse(empty.as_bytes()), Ok(Policy::default()), "{empty}");
     }
@@ -186,7 +187,7 @@ fn a_wrong_policy_is_refused_with_the_place_and_the_fix() {
         ("allow:\n  - { type: aws_vpc, environments: }", "line 2: a list is expected"),
         ("plans: [{ name: a }, { name: a }]", "twice"),
         ("enforce: true\nenforce: false", "line 2"),
-        ("enforce:", "line 1"),
+        ("enforce:", "line 1: `true` or `false`"),
         ("protect: [aws_vpc]", "line 1: keys with values are expected"),
     ] {
         let error = Policy::parse(text.as_bytes()).map_err(|error| error.to_string());

@@ -85,6 +85,7 @@ impl Masker {
         let masks: Vec<_> = masks.iter().copied().filter(|mask| !mask.is_null()).collect();
         let by_type =
             sides.objects().map(|object| names::secret_attributes(resource_type, object)).max().unwrap_or(&[]);
+        let mut marks = Vec::new();
         for object in sides.objects_mut() {
             let Value::Map(attributes) = object else {
                 walk.value(object, &masks, Key::Plain);
@@ -93,9 +94,14 @@ impl Masker {
             let value_is_credential = is_named_credential(attributes);
             // Attribute by attribute, so that their names show even where the whole object is marked.
             for (name, value) in &mut attributes.0.0 {
-                let sources = [Some(name.as_str()), names::mirrored(name)];
-                let mut marks: Vec<_> = sources.into_iter().flatten().flat_map(|name| within(&masks, name)).collect();
-                marks.extend(by_type.contains(&name.as_str()).then_some(&Value::Bool(true)));
+                marks.clear();
+                marks.extend(within(&masks, name));
+                if let Some(original) = names::mirrored(name) {
+                    marks.extend(within(&masks, original));
+                }
+                if by_type.contains(&name.as_str()) {
+                    marks.push(&Value::Bool(true));
+                }
                 let name = if value_is_credential && name == "value" { "secret_value" } else { name.as_str() };
                 walk.member(name, value, &marks);
             }
@@ -194,7 +200,7 @@ impl Walk<'_> {
     }
 
     fn value(&mut self, value: &mut Value, masks: &[&Value], key: Key) {
-        if masks.contains(&&Value::Bool(true)) {
+        if masks.iter().any(|mask| matches!(mask, Value::Bool(true))) {
             // The walk notes the credentials within; it works on a copy, as the id must be of the value in clear.
             self.value(&mut value.clone(), &[], key);
             value.each_leaf_mut(&mut |leaf| {
@@ -247,7 +253,7 @@ impl Walk<'_> {
 fn within<'a>(masks: &[&'a Value], name: &str) -> impl Iterator<Item = &'a Value> {
     masks
         .iter()
-        .map(move |mask| if **mask == Value::Bool(true) { *mask } else { mask.get(name) })
+        .map(move |mask| if matches!(mask, Value::Bool(true)) { *mask } else { mask.get(name) })
         .filter(|it| !it.is_null())
 }
 

@@ -60,9 +60,11 @@ pub fn is_credential(key: &str) -> bool {
 fn ends_in(key: &str, endings: &[&[u8]]) -> bool {
     let mut letters = key.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
     let (Some(last), Some(second_last)) = (letters.next(), letters.next()) else { return false };
-    endings.iter().any(|ending| {
-        let Some(start) = ending.strip_suffix(&[second_last, last]) else { return false };
-        start.iter().rev().copied().eq(letters.clone().take(start.len()))
+    endings.iter().any(|ending| match ending {
+        [start @ .., a, b] if (*a, *b) == (second_last, last) => {
+            start.iter().rev().copied().eq(letters.clone().take(start.len()))
+        }
+        _ => false,
     })
 }
 
