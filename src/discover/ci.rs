@@ -16,6 +16,8 @@ pub struct Run {
     pub trigger: Trigger,
     pub state: State,
     pub created_at: Timestamp,
+    /// When its latest attempt began.
+    pub started_at: Timestamp,
     /// The latest attempt of each.
     pub jobs: Vec<Job>,
     pub artifacts: Vec<Artifact>,

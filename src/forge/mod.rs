@@ -1,17 +1,36 @@
 //! What plangate asks of GitHub, GitLab and Gitea. Adapters translate, and decide nothing.
 
+mod files;
+mod gitea;
+pub mod github;
+mod gitlab;
+mod history;
+mod http;
+mod hub;
+pub mod settings;
+mod setup;
+mod webhook;
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::Timestamp;
+use secrecy::SecretString;
 
 use crate::discover::ci::{Artifact, Run};
 use crate::gate::{Access, Verdict};
-use crate::source::{BlobId, Tree};
+use crate::source::{Tree, Wanted};
+pub use files::is_ci_file;
+pub use settings::{Credential, Env, Settings, SettingsError};
+pub use setup::{Hook, Inspect, Required, Setup};
+pub use webhook::{Received, Webhook, subjects_of};
 
 /// The name of the check or status.
 pub const CHECK_NAME: &str = "plangate";
+const LATEST_PULLS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -21,7 +40,26 @@ pub enum Kind {
     Gitea,
 }
 
-/// `owner/name`, or a GitLab project's full path.
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::GitHub, Self::GitLab, Self::Gitea];
+
+    /// As routes and metrics spell it.
+    pub fn slug(self) -> &'static str {
+        match self {
+            Self::GitHub => "github",
+            Self::GitLab => "gitlab",
+            Self::Gitea => "gitea",
+        }
+    }
+}
+
+impl Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// `owner/name`. On GitLab, the project's id, which every event gives, or its full path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Repo(pub String);
 
@@ -62,6 +100,16 @@ pub enum Error {
     Denied { what: String, fix: String },
 }
 
+impl Error {
+    fn retry(what: impl Into<String>) -> Self {
+        Self::Retry { what: what.into(), after: None }
+    }
+
+    fn denied(what: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::Denied { what: what.into(), fix: fix.into() }
+    }
+}
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,6 +142,7 @@ pub struct Pull {
     pub updated_at: Timestamp,
     /// Where its verdict goes, and whose CI counts.
     pub target: Target,
+    pub labels: Vec<String>,
     pub url: String,
 }
 
@@ -112,11 +161,27 @@ pub struct Pipeline {
     /// A merge commit, for merged results and trains.
     pub commit: String,
     pub is_train: bool,
+    /// The merge request whose head pipeline it is.
+    pub pull: Option<u64>,
+    pub created_at: Option<Timestamp>,
+    pub url: Option<String>,
+}
+
+/// The GitLab job that a job token belongs to.
+#[derive(Clone, Debug)]
+pub struct CallingJob {
+    pub repo: Repo,
+    /// The top-level pipeline, even for a job in a child.
+    pub target: Target,
+    /// The open merge requests that the pipeline decides. With none, no verdict would ever end a hold.
+    pub pulls: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Pulls<'a> {
     Open,
+    /// The newest few, open or not, newest first.
+    Latest,
     /// Open ones whose head, or head pipeline, is at this commit.
     AtHead(&'a str),
     /// Those merged as this commit, or as any commit after `since` up to it.
@@ -138,7 +203,7 @@ pub struct Changed {
     pub complete: bool,
 }
 
-/// A branch or commit, and those of its files that are code or the policy.
+/// A branch or commit, and those of its files that are code, the policy or CI's definition.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     pub files: Tree,
@@ -165,6 +230,26 @@ pub struct Status {
     /// The longer report, shown where the forge has room for one.
     pub report: Option<String>,
     pub url: Option<String>,
+}
+
+impl Status {
+    /// As a commit status stores it: no report, and a headline of at most `most_bytes`.
+    fn brief(&self, most_bytes: usize) -> Self {
+        // GitHub refuses characters of four bytes.
+        let mut headline: String = self.headline.chars().filter(|c| c.len_utf8() < 4).collect();
+        if headline.len() > most_bytes {
+            headline.truncate(headline.floor_char_boundary(most_bytes - '…'.len_utf8()));
+            headline.push('…');
+        }
+        Self { headline: headline.trim().to_owned(), report: None, ..self.clone() }
+    }
+
+    /// Whether posting it would change nothing. Forges limit how many statuses a commit may have.
+    fn stands_as(&self, standing: Option<&Posted>) -> bool {
+        standing.is_some_and(|Posted { status, ours, .. }| {
+            *ours && (status.verdict, &status.headline, &status.report) == (self.verdict, &self.headline, &self.report)
+        })
+    }
 }
 
 /// The status that stands on a commit.
@@ -201,11 +286,40 @@ pub struct Limits {
     pub report_bytes: Option<usize>,
 }
 
+/// Requests to the forge since the start.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub calls: u64,
+    /// Those that got no answer, a server error or a rate limit.
+    pub failures: u64,
+    /// The quota left, as of the last answer that told it.
+    pub remaining: Option<u64>,
+}
+
+/// Sends no request. Call it inside a Tokio runtime.
+pub fn connect(settings: &Settings) -> Result<Arc<dyn Forge>, SettingsError> {
+    Ok(match settings.kind {
+        Kind::GitHub => Arc::new(github::GitHub::new(settings)?),
+        Kind::GitLab => Arc::new(gitlab::GitLab::new(settings)?),
+        Kind::Gitea => Arc::new(gitea::Gitea::new(settings)?),
+    })
+}
+
 /// Reads facts, and writes a comment, a status and labels.
 #[async_trait]
-pub trait Forge: Send + Sync {
+pub trait Forge: Inspect + Send + Sync {
     fn kind(&self) -> Kind;
     fn limits(&self) -> Limits;
+    fn usage(&self) -> Usage;
+
+    /// The repositories that a GitHub App is installed on. A token's are learnt from webhooks.
+    async fn repos(&self) -> Result<Vec<Repo>> {
+        Ok(Vec::new())
+    }
+    /// None unless this is the token of a running GitLab job.
+    async fn calling_job(&self, _token: &SecretString) -> Result<Option<CallingJob>> {
+        Ok(None)
+    }
 
     async fn pull(&self, repo: &Repo, number: u64) -> Result<Option<Pull>>;
     async fn pulls(&self, repo: &Repo, which: Pulls<'_>) -> Result<Vec<Listed>>;
@@ -214,7 +328,8 @@ pub trait Forge: Send + Sync {
     async fn retargeted_at(&self, repo: &Repo, pull: &Pull) -> Result<Option<Timestamp>>;
     /// Whole, however large the repository.
     async fn tree(&self, repo: &Repo, reference: &str) -> Result<Snapshot>;
-    async fn blob(&self, repo: &Repo, id: &BlobId) -> Result<Bytes>;
+    /// In the order asked. Many files cost one call where the forge allows it.
+    async fn blobs(&self, repo: &Repo, files: &[Wanted]) -> Result<Vec<Bytes>>;
     /// The first parent.
     async fn parent(&self, repo: &Repo, commit: &str) -> Result<Option<String>>;
     /// Every run, job and artifact, unfiltered.
@@ -231,8 +346,26 @@ pub trait Forge: Send + Sync {
     /// Edits the comment `id`, or creates one. Never resent on failure, which could double it.
     async fn put_comment(&self, repo: &Repo, number: u64, id: Option<u64>, body: &str) -> Result<Commented>;
     async fn delete_comment(&self, repo: &Repo, number: u64, id: u64) -> Result<()>;
-    /// Takes the forge from the status that stands to this one, by whatever steps it demands.
+    /// Takes the forge from the status that stands to this one, by whatever steps it demands: none, if it says the same.
     async fn put_status(&self, repo: &Repo, target: &Target, standing: Option<&Posted>, status: &Status) -> Result<()>;
     /// Of the labels `among`, leaves exactly `wanted` on the pull request.
-    async fn put_labels(&self, repo: &Repo, number: u64, among: &[&str], wanted: &[&str]) -> Result<()>;
+    async fn put_labels(&self, repo: &Repo, pull: &Pull, among: &[&str], wanted: &[&str]) -> Result<()>;
+}
+
+impl Pull {
+    /// The labels to add and to remove so that, of those `among`, exactly `wanted` are left.
+    fn label_changes<'a>(&self, among: &[&'a str], wanted: &[&'a str]) -> (Vec<&'a str>, Vec<&'a str>) {
+        let has = |label: &str| self.labels.iter().any(|present| present.eq_ignore_ascii_case(label));
+        let add = wanted.iter().copied().filter(|label| !has(label)).collect();
+        let remove = among.iter().copied().filter(|label| has(label) && !wanted.contains(label)).collect();
+        (add, remove)
+    }
+
+    fn listed(&self) -> Listed {
+        Listed { number: self.number, head: self.head.clone(), updated_at: self.updated_at }
+    }
+}
+
+fn has_command(body: &str) -> bool {
+    !crate::gate::commands(body).is_empty()
 }
