@@ -1,6 +1,20 @@
 //! Makes the comment and the check match the present state of a pull request.
+//!
+//! A reconcile is given a key and never a webhook's payload. It reads the forge, assesses what it read, and writes
+//! what differs, so it may run at any time and any number of times.
 
+mod applied;
 mod clock;
+mod code;
+mod gather;
+mod group;
+mod job;
+mod memory;
+mod plans;
+mod publish;
+mod pull;
+mod remarks;
+mod render;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,10 +22,15 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use crate::assess::Inputs;
-use crate::forge::{self, Comment, Forge, Key, Kind, Listed, Pull, Repo};
+use crate::forge::{self, Comment, Forge, Key, Kind, Listed, Pull, Repo, Subject};
 use crate::gate::Verdict;
 use crate::report::Templates;
+pub use applied::Applied;
 pub use clock::Clock;
+use gather::Case;
+pub use job::{Job, JobReport};
+use memory::Memory;
+pub use render::Reviewed;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -55,11 +74,12 @@ pub struct Outcome {
 pub struct Bot {
     forges: Vec<Arc<dyn Forge>>,
     options: Options,
+    memory: Memory,
 }
 
 impl Bot {
     pub fn new(forges: Vec<Arc<dyn Forge>>, options: Options) -> Self {
-        Self { forges, options }
+        Self { forges, memory: Memory::new(&options), options }
     }
 
     pub fn forges(&self) -> &[Arc<dyn Forge>] {
@@ -75,12 +95,68 @@ impl Bot {
     }
 
     /// Reads the present state, and writes what differs from it.
-    pub async fn reconcile(&self, _key: &Key, _permit: &dyn Permit) -> forge::Result<Outcome> {
-        unimplemented!()
+    pub async fn reconcile(&self, key: &Key, permit: &dyn Permit) -> forge::Result<Outcome> {
+        let done = self.visit(key.forge, &key.repo)?.reconcile(&key.subject, permit).await?;
+        done.status_error.or(done.comment_error).map_or(Ok(done.outcome), Err)
     }
 
     /// All that a reconcile would judge this pull request on. Writes nothing.
-    pub async fn inputs(&self, _kind: Kind, _repo: &Repo, _pull: &Pull) -> forge::Result<Inputs> {
-        unimplemented!()
+    pub async fn inputs(&self, kind: Kind, repo: &Repo, pull: &Pull) -> forge::Result<Inputs> {
+        let gathered = self.visit(kind, repo)?.gather(Case::alone(pull)).await?;
+        Ok(Arc::unwrap_or_clone(gathered.reviewed.inputs))
     }
+
+    fn visit<'a>(&'a self, kind: Kind, repo: &'a Repo) -> forge::Result<Visit<'a>> {
+        let forge = self.forge(kind).ok_or_else(|| forge::Error::Denied {
+            what: format!("{kind} is not configured"),
+            fix: "Set its PLANGATE_ variables again, or remove its webhook".into(),
+        })?;
+        Ok(Visit { forge: forge.as_ref(), repo, options: &self.options, memory: &self.memory, job: None })
+    }
+}
+
+/// One look at one repository.
+#[derive(Clone, Copy)]
+struct Visit<'a> {
+    forge: &'a dyn Forge,
+    repo: &'a Repo,
+    options: &'a Options,
+    memory: &'a Memory,
+    /// Set for `plangate ci`.
+    job: Option<&'a Job>,
+}
+
+/// A reconcile that read all it needed, though its writes may have failed.
+#[derive(Debug, Default)]
+struct Done {
+    outcome: Outcome,
+    reviewed: Option<Reviewed>,
+    status_error: Option<forge::Error>,
+    comment_error: Option<forge::Error>,
+}
+
+impl From<Outcome> for Done {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, ..Self::default() }
+    }
+}
+
+impl Visit<'_> {
+    async fn reconcile(self, subject: &Subject, permit: &dyn Permit) -> forge::Result<Done> {
+        match subject {
+            Subject::Pull(number) => self.reconcile_pull(*number, permit).await,
+            Subject::Commit(commit) => self.resolve_commit(commit, permit).await.map(Done::from),
+            Subject::Group(group) => self.reconcile_group(group, permit).await,
+        }
+    }
+
+    fn key(self, subject: Subject) -> Key {
+        Key { forge: self.forge.kind(), repo: self.repo.clone(), subject }
+    }
+}
+
+/// Keeps parsing and reviewing off the threads that answer webhooks.
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> forge::Result<T> {
+    let retry = |_| forge::Error::Retry { what: "the review was cut short".into(), after: None };
+    tokio::task::spawn_blocking(work).await.map_err(retry)
 }

@@ -110,7 +110,7 @@ pub fn read_plans(arguments: &[PlanArg]) -> anyhow::Result<Vec<Upload>> {
 }
 
 /// For commands to which a wrong file is bad input.
-pub fn plans_or_error(arguments: &[PlanArg], policy: &Policy) -> anyhow::Result<Vec<NamedPlan>> {
+pub fn readable_plans(arguments: &[PlanArg]) -> anyhow::Result<Vec<Upload>> {
     let uploads = read_plans(arguments)?;
     for (argument, upload) in arguments.iter().zip(&uploads) {
         if let Some((inner, Err(error))) = upload.contents.files.iter().find(|(_, read)| read.is_err()) {
@@ -118,7 +118,11 @@ pub fn plans_or_error(arguments: &[PlanArg], policy: &Policy) -> anyhow::Result<
             bail!("{inner}{} cannot be reviewed: {error}", shown(&argument.path));
         }
     }
-    Ok(discover::name_plans(&uploads, policy).0)
+    Ok(uploads)
+}
+
+pub fn plans_or_error(arguments: &[PlanArg], policy: &Policy) -> anyhow::Result<Vec<NamedPlan>> {
+    Ok(discover::name_plans(&readable_plans(arguments)?, policy).0)
 }
 
 /// The part of a path that tells it from the others. Folders that all share, such as `/home/dev`, say nothing.
