@@ -166,21 +166,24 @@ impl<'a> Coverage<'a> {
 
     /// A workflow lists a job only once those that it needs have ended, so the run's own state counts too.
     fn is_active(&self, run: &Run) -> bool {
-        let awaits_person = run.jobs.iter().any(|job| job.state == State::AwaitingPerson);
-        run.jobs.iter().any(|job| self.will_end(run, job))
-            || (matches!(run.state, State::Running | State::Blocked) && !awaits_person)
+        run.jobs.iter().any(|job| job.state == State::Running) || self.moves_on(run)
     }
 
     /// Whether the job will end without anyone's doing.
     fn will_end(&self, run: &Run, job: &Job) -> bool {
-        let any_other = |state| run.jobs.iter().any(|other| other.state == state && !self.is_caller(run, other));
+        let is_at_work = |other: &Job| other.state == State::Running && !self.is_caller(run, other);
         match job.state {
             State::Running => true,
-            State::Blocked => {
-                any_other(State::Running) || !(any_other(State::AwaitingPerson) || self.is_callers_run(run))
-            }
+            State::Blocked => run.jobs.iter().any(is_at_work) || (self.moves_on(run) && !self.is_callers_run(run)),
             _ => false,
         }
+    }
+
+    /// A pipeline goes past its optional manual jobs, and a workflow stops at every approval.
+    fn moves_on(&self, run: &Run) -> bool {
+        let is_stopped =
+            self.scope.layout == Layout::Workflows && run.jobs.iter().any(|job| job.state == State::AwaitingPerson);
+        matches!(run.state, State::Running | State::Blocked) && !is_stopped
     }
 
     fn is_callers_run(&self, run: &Run) -> bool {
