@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::{IndexShift, Rename};
-use crate::plan::{Address, Plan, Resource};
+use crate::plan::{Address, Plan, Reason, Resource};
 
 #[derive(Default)]
 pub struct Relocations<'r, 'a> {
@@ -26,7 +26,13 @@ impl<'r, 'a> Relocations<'r, 'a> {
             found.shifts.extend(shift.removed.iter().map(|gone| (&gone.address, (shift, None))));
             found.shifts.extend(shift.moves.iter().map(|&(from, to)| (from, (shift, Some(to)))));
         }
-        found.modules = renames.iter().filter_map(module_move).collect();
+        // Terraform refuses to move a module instance that the code still declares.
+        let is_gone = |rename: &&Rename| {
+            let is_undeclared =
+                plan.configuration.as_ref().is_some_and(|root| root.module_of(&rename.from.address).is_none());
+            is_undeclared || rename.from.reason == Some(Reason::NoModule)
+        };
+        found.modules = renames.iter().filter(is_gone).filter_map(module_move).collect();
         if !found.modules.is_empty() {
             found.drop_partial_modules(plan);
         }

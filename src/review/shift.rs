@@ -80,14 +80,17 @@ fn shift<'a>(plan: &Plan, counted: &'a str, instances: &Instances<'a>) -> Option
     let (attribute, places) =
         trials.rev().max_by_key(|(_, places)| places.iter().filter(|(from, to)| from != to).count())?;
 
-    let moves: Vec<_> = places.iter().filter(|(from, to)| from != to).collect();
-    let moves: Vec<_> = moves.iter().map(|(from, to)| (&instances[from].address, &instances[to].address)).collect();
+    let shifted = places.iter().filter(|(from, to)| from != to);
+    let moves: Vec<_> = shifted.map(|(from, to)| (&instances[from].address, &instances[to].address)).collect();
+    if moves.is_empty() {
+        return None;
+    }
     let gone = instances.iter().filter(|(index, it)| !it.before.is_null() && !places.contains_key(index));
     let keys = for_each_keys(plan, instances, attribute);
     let block =
         |(from, to): (&u64, &u64)| moved_block(&format!("{counted}[{from}]"), &format!("{counted}{}", keys[to]));
     let hcl = places.iter().map(block).join("\n\n");
-    (!moves.is_empty()).then(|| IndexShift { removed: gone.map(|(_, it)| *it).collect(), moves, hcl, counted })
+    Some(IndexShift { removed: gone.map(|(_, it)| *it).collect(), moves, hcl, counted })
 }
 
 /// The new index of each object that stays, if this attribute tells the instances apart.
@@ -113,14 +116,9 @@ fn slides(instances: &Instances, attribute: &str) -> Option<BTreeMap<u64, u64>> 
 /// of the values that differs.
 fn for_each_keys(plan: &Plan, instances: &Instances, attribute: &str) -> HashMap<u64, Key> {
     let kept: Vec<_> = instances.iter().filter(|(_, it)| !it.after.is_null()).collect();
-    let spelled = |value: &Value| {
-        value.as_str().map(str::to_owned).or_else(|| {
-            let first = value.members().find_map(|(_, member)| member.as_str());
-            first
-                .filter(|_| value.members().count() == 1)
-                .map(str::to_owned)
-                .or(matches!(value, Value::Number(_)).then(|| value.to_string()))
-        })
+    let spelled = |value: &Value| match value.members().exactly_one().map_or(value, |(_, only)| only) {
+        Value::String(text) | Value::Number(text) => Some(text.to_string()),
+        _ => None,
     };
     let is_usable = |names: &Vec<String>| {
         let is_plain = |name: &String| !name.is_empty() && name.len() <= 64;

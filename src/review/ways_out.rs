@@ -10,6 +10,7 @@ use super::{Cause, Relocations, Rename};
 use crate::phrase;
 use crate::phrase::{Phrase, code};
 use crate::plan::{Action, Address, Path, Reason, Resource};
+use crate::policy::catalogue::facts;
 
 /// A longer snippet would be repeated for too many objects, and is in [`IndexShift::hcl`](super::IndexShift) anyway.
 const LONGEST_SNIPPET: usize = 4000;
@@ -81,7 +82,7 @@ fn moved<'a>(rename: &Rename<'a>, relocations: &Relocations<'_, 'a>) -> WayOut {
         |name: &&str| Leaf { path: Path::of(name), old: rename.from.before.get(name), new: rename.to.after.get(name) };
     let advice = match module {
         _ if !rename.moved_is_enough => phrase!(
-            "A `moved` block alone is unlikely to keep it, as {}. If it is the same object, undo that, and add:",
+            "A `moved` block is probably not enough, as {}. If it is the same object, undo that, and add:",
             some(rename.obstacles.iter().map(|name| change(&leaf(name)))),
         ),
         Some(_) => phrase!("If the module is only renamed, this block keeps what it holds:"),
@@ -104,7 +105,7 @@ fn forget(resource: &Resource, changes: &Changes) -> Option<WayOut> {
     }
     // A `removed` block cannot name one instance.
     let advice = phrase!("To stop managing it without destroying it, run this, then plan again:");
-    let holds_data = crate::policy::catalogue::facts(resource.resource_type()).loss.is_some();
+    let holds_data = facts(resource.resource_type()).loss.is_some();
     (resource.reason.is_some() && holds_data).then(|| WayOut::command(advice, "state rm", address))
 }
 

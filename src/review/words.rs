@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use itertools::Itertools;
+
 use crate::phrase;
 use crate::phrase::{Phrase, code};
 use crate::plan::Value;
@@ -12,6 +14,19 @@ const LONGEST_LIST: usize = 3;
 /// A value as code, cut if it is long.
 pub fn brief(value: &Value) -> Phrase {
     code(cut(value))
+}
+
+/// Two values as code. Long texts that start alike are shown from just before where they part.
+pub fn brief_pair(old: &Value, new: &Value) -> (Phrase, Phrase) {
+    const LEAD: usize = 20;
+    if !is_long(old) && !is_long(new) {
+        return (brief(old), brief(new));
+    }
+    let (old, new) = (old.to_string(), new.to_string());
+    let shared = old.char_indices().zip(new.chars()).take_while(|((_, a), b)| a == b);
+    let start = shared.map(|((at, _), _)| at).tail(LEAD).next().filter(|start| *start >= LEAD);
+    let excerpt = |text: &str| code(start.map_or_else(|| cut(text), |start| cut(format_args!("…{}", &text[start..]))));
+    (excerpt(&old), excerpt(&new))
 }
 
 pub(super) fn is_long(value: &Value) -> bool {

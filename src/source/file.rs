@@ -147,8 +147,10 @@ impl Declaration {
         let body = &block.body;
         let lifecycle = |name| body.get_blocks("lifecycle").find_map(|lifecycle| setting(&lifecycle.body, name));
         let mut arguments = Reducer::default().arguments(body);
-        arguments.retain(|name, _| !matches!(name.as_str(), "lifecycle" | "provisioner" | "connection" | "provider"));
-        arguments.retain(|name, _| !matches!(name.as_str(), "providers" | "depends_on"));
+        let is_input =
+            |name: &str| block.has_ident("module") || !matches!(name, "provisioner" | "connection" | "provider");
+        arguments
+            .retain(|name, _| is_input(name) && !matches!(name.as_str(), "lifecycle" | "providers" | "depends_on"));
         let source = setting(body, "source").and_then(Expression::as_str).filter(|_| block.has_ident("module"));
         Self {
             arguments,

@@ -22,6 +22,7 @@ pub use file::{File, MAX_FILE_BYTES};
 use folder::Repository;
 pub use folder::{is_code, is_module_file, is_var_file, join, split, stem, upwards};
 use modules::Modules;
+pub(crate) use root::words;
 pub use trace::{Instance, Trace, Upstream, Variable};
 
 /// Names a file's content: equal ids mean equal bytes.

@@ -8,6 +8,9 @@ use itertools::Itertools;
 use super::folder::{Folder, Repository, is_code, is_var_file, split, upwards};
 use super::{Code, Side, Source, Subject, Wanted, root};
 
+/// Up to this many plans have all their code fetched, so that a comparison can name the source of any difference.
+const MAX_READ_WHOLE: usize = 8;
+
 impl Code {
     /// The files to fetch next, for these plans and changed paths. Ask again until nothing is wanted.
     pub fn wanted(&self, plans: &[Subject], changed: &[String]) -> Vec<Wanted> {
@@ -19,7 +22,10 @@ impl Code {
         for &subject in plans {
             let search = root::search(&repository, subject);
             let source = Source::new(&repository, subject.plan, search.roots);
-            let needed = source.needed_folders(&repository);
+            let mut needed = source.needed_folders(&repository);
+            if (2..=MAX_READ_WHOLE).contains(&plans.len()) {
+                needed.extend(source.head.folders.values());
+            }
             if needed.is_empty() && !lacks_a_plan && !source.plan_changes_anything() {
                 continue;
             }

@@ -64,7 +64,7 @@ pub(super) fn search(repository: &Repository, subject: Subject) -> Search {
             }
             allowance = allowance.saturating_sub(1);
         }
-        if let Some(search) = choose(candidates) {
+        if let Some(search) = choose(candidates, if on_disk { usize::MAX } else { FETCHED_TOGETHER }) {
             return search;
         }
     }
@@ -79,7 +79,7 @@ struct Candidate<'a> {
 }
 
 /// Among folders that suit the name equally, likeliest first.
-fn choose(candidates: Vec<Candidate>) -> Option<Search> {
+fn choose(candidates: Vec<Candidate>, fetched_together: usize) -> Option<Search> {
     let exact = candidates.iter().find(|candidate| candidate.fit == Fit::Exact);
     let (rank, fit) = exact.or(candidates.first()).map(|best| (best.rank, best.fit))?;
     let roots = candidates.iter().filter(|candidate| candidate.rank == rank && candidate.fit == fit);
@@ -89,12 +89,13 @@ fn choose(candidates: Vec<Candidate>) -> Option<Search> {
         .collect();
     // The likeliest folder is usually right, so it is tried alone unless others are as likely.
     let likeliest = open.iter().take_while(|candidate| open.first().is_some_and(|first| first.rank == candidate.rank));
-    let likeliest: Vec<_> = likeliest.take(FETCHED_TOGETHER).collect();
+    let likeliest: Vec<_> = likeliest.take(fetched_together).collect();
     let wanted = likeliest.iter().flat_map(|candidate| candidate.wanted.clone()).collect();
     Some(Search { roots, wanted, is_open: likeliest.len() > 1 })
 }
 
-fn words(text: &str) -> Vec<String> {
+/// The runs of letters and digits, in lower case.
+pub fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 

@@ -3,6 +3,7 @@
 mod support;
 
 mod cases;
+mod causes;
 mod commands;
 mod comparison;
 mod diffs;
@@ -11,4 +12,7 @@ mod findings;
 mod findings_access;
 mod gate;
 mod names;
+mod renames;
 mod secrets;
+mod source;
+mod source_support;

@@ -1,5 +1,7 @@
 //! The innermost parts of an attribute that change.
 
+use itertools::Itertools;
+
 use crate::plan::{Path, Resource, Step, Value};
 use crate::review::diff::{members, same};
 
@@ -37,9 +39,12 @@ fn descend<'a>(leaf: Leaf<'a>, found: &mut Vec<Leaf<'a>>) {
                 descend(Leaf { path: leaf.path.join(Step::Name(name.into())), old, new }, found);
             }
         }
-        // A longer list may be a set, whose elements change places.
-        (Value::List(old), Value::List(new)) if old.len() == 1 && new.len() == 1 => {
-            descend(Leaf { path: leaf.path.join(Step::Index(0)), old: &old[0], new: &new[0] }, found);
+        // Where several elements differ, the list may be a set whose elements change places.
+        (Value::List(old), Value::List(new))
+            if old.len() == new.len()
+                && let Ok(at) = old.iter().zip(new).positions(|(old, new)| !same(old, new)).exactly_one() =>
+        {
+            descend(Leaf { path: leaf.path.join(Step::Index(at)), old: &old[at], new: &new[at] }, found);
         }
         (old, new) if same(old, new) => {}
         _ => found.push(leaf),

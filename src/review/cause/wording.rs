@@ -10,9 +10,9 @@ use crate::phrase;
 use crate::phrase::{Phrase, code};
 use crate::plan::{Action, Path, Reason, Resource, Value};
 use crate::review::Relocations;
-use crate::review::diff::mirrored;
+use crate::review::diff::{mirrored, same};
 use crate::review::findings::drift::undone;
-use crate::review::words::{brief, is_long, sentences, some};
+use crate::review::words::{brief, brief_pair, is_long, sentences, some};
 use crate::source::Trace;
 
 pub struct Wording<'c, 'a> {
@@ -31,10 +31,8 @@ impl<'a> Wording<'_, 'a> {
         match (&resource.reason, followed) {
             (_, followed) if resource.action == Action::Delete => {
                 parts.push(deletion::reason(resource, self.changes.source.plan));
-                let verb = hedge("follow those of", "appear to follow those of");
-                parts.extend(
-                    followed.map(|it| phrase!("Its keys {} {}.", verb, it)).or_else(|| self.key_sources(resource)),
-                );
+                let verb = hedge("goes with", "appears to go with");
+                parts.extend(followed.map(|it| phrase!("It {} {}.", verb, it)).or_else(|| self.key_sources(resource)));
             }
             (Some(Reason::Tainted), _) => {
                 parts.push(phrase!("It is marked as tainted: its creation failed midway, or someone ran `taint`."));
@@ -56,10 +54,8 @@ impl<'a> Wording<'_, 'a> {
                 let verb = hedge("comes from", "appears to come from");
                 parts.extend(linked.zip(followed).map(|(leaf, from)| phrase!("{} {} {}.", subject(leaf), verb, from)));
                 let own: Vec<_> = leaves.iter().filter(|leaf| linked.is_none_or(|it| it.path != leaf.path)).collect();
-                parts.extend(self.by_hand(resource).or_else(|| {
-                    let (leaf, origins) = own.iter().find_map(|leaf| Some((leaf, self.origins(resource, leaf)?)))?;
-                    Some(phrase!("{} depends on {}.", subject(leaf), origins))
-                }));
+                let origin = |leaf: &&Leaf| Some(phrase!("{} {}.", subject(leaf), self.origin(resource, leaf)?));
+                parts.extend(self.by_hand(resource).or_else(|| own.iter().find_map(origin)));
             }
         }
         parts.extend(self.relocation(resource));
@@ -86,10 +82,7 @@ impl<'a> Wording<'_, 'a> {
             Action::Create if self.changes.drift(resource).is_some() => {
                 phrase!("was deleted outside Terraform and is created again")
             }
-            Action::Create => match self.relocations.rename(resource) {
-                Some(rename) => phrase!("appears to be {} under a new address", code(&rename.from.address)),
-                None => phrase!("is new"),
-            },
+            Action::Create => phrase!("is new"),
             Action::Replace(_) | Action::CreateAndForget => phrase!("is replaced"),
             Action::NoOp | Action::Forget | Action::Unknown(_) => phrase!("changes"),
         }
@@ -98,6 +91,9 @@ impl<'a> Wording<'_, 'a> {
     /// What happens to the object at the start of a cascade, or to that argument of it.
     pub fn root_change(&self, resource: &'a Resource, argument: Option<&str>) -> Phrase {
         let paths = match (&resource.action, &resource.reason, argument) {
+            (Action::Create, ..) if let Some(rename) = self.relocations.rename(resource) => {
+                return phrase!("it appears to be {} under a new address", code(&rename.from.address));
+            }
             (_, _, Some(argument)) => vec![Path::of(argument)],
             (Action::Update, ..) => self.changes.changed_arguments(resource),
             (Action::Replace(_), Some(Reason::Tainted), _) => return phrase!("it is tainted"),
@@ -118,7 +114,9 @@ impl<'a> Wording<'_, 'a> {
         } else if leaves.iter().all(|leaf| drifted.iter().any(|path| path.overlaps(&leaf.path))) {
             phrase!("{} {} changed outside Terraform", names, past)
         } else {
-            let origins = leaves.iter().find_map(|leaf| self.origins(resource, leaf));
+            let origins = leaves
+                .iter()
+                .find_map(|leaf| self.inputs(&self.changes.source.trace(&resource.address, &leaf.path), leaf));
             phrase!("{} {}{}", names, verb, origins.map(|it| phrase!(" (from {})", it)).unwrap_or_default())
         }
     }
@@ -132,9 +130,20 @@ impl<'a> Wording<'_, 'a> {
         })
     }
 
+    /// "comes from `var.size`".
+    fn origin(&self, resource: &Resource, leaf: &Leaf) -> Option<Phrase> {
+        let source = self.changes.source;
+        let trace = source.trace(&resource.address, &leaf.path);
+        let is_unset = trace.complete && source.sets(&resource.address, leaf.path.attribute()?) == Some(false);
+        if is_unset && !leaf.new.is_empty() {
+            return Some(phrase!("is the provider's: the block does not set it"));
+        }
+        let is_passed_on = trace.variables.iter().any(|variable| source.plan.variables.get(&variable.name) == leaf.new);
+        Some(phrase!("{} {}", if is_passed_on { "comes from" } else { "depends on" }, self.inputs(&trace, leaf)?))
+    }
+
     /// The variables, data sources and functions that a leaf's new value may come from.
-    fn origins(&self, resource: &Resource, leaf: &Leaf) -> Option<Phrase> {
-        let trace = self.changes.source.trace(&resource.address, &leaf.path);
+    fn inputs(&self, trace: &Trace, leaf: &Leaf) -> Option<Phrase> {
         if let Some(function) = trace.volatile {
             return Some(phrase!("{}, which differs in every plan", code(format_args!("{function}()"))));
         }
@@ -149,7 +158,7 @@ impl<'a> Wording<'_, 'a> {
         let is_settled = |name: &str| value(name).as_str().is_some() && showing(name) == (true, true);
         let data = trace.upstream.iter().map(|it| it.block.as_str()).filter(|block| is_data(block)).unique();
         let open = variables().filter(|name| !is_settled(name)).map(|name| format!("var.{name}"));
-        named(open.chain(data.map(str::to_owned)).collect(), &trace)
+        named(open.chain(data.map(str::to_owned)).collect(), trace)
     }
 
     fn key_sources(&self, resource: &Resource) -> Option<Phrase> {
@@ -174,11 +183,12 @@ impl<'a> Wording<'_, 'a> {
         let removed = some(shift.removed.iter().map(|gone| code(&gone.address)));
         Some(match (destination, removed.is_empty()) {
             (None, _) => phrase!("It appears to be the element that is meant to go; those after it shift."),
-            (Some(to), true) => {
-                phrase!("It appears only to shift to {}, as the list behind `count` changes.", code(to))
-            }
-            (Some(to), false) => {
-                phrase!("It appears only to shift to {}: what is meant to go is {}.", code(to), removed)
+            (Some(to), true) => phrase!(
+                "It appears to be collateral: the list behind `count` changes, and this element is now {}.",
+                code(to)
+            ),
+            (Some(_), false) => {
+                phrase!("It appears to be collateral: only {} should go, and this element just changes index.", removed)
             }
         })
     }
@@ -192,7 +202,7 @@ impl Changes<'_, '_> {
         let mut paths = undone(drift, resource);
         paths.retain(|path| {
             let (recorded, wanted) = (drift.before.at(path), resource.after.at(path));
-            matches!(wanted, Value::List(_)) || crate::review::diff::same(recorded, wanted)
+            matches!(wanted, Value::List(_)) || same(recorded, wanted)
         });
         paths
     }
@@ -227,7 +237,9 @@ pub fn change(leaf: &Leaf) -> Phrase {
         _ if old.has_secret() || new.has_secret() => phrase!("{} (sensitive) changes", path),
         (Value::Null, _) if !new.is_null() => phrase!("{} is now set to {}", path, brief(new)),
         (_, Value::Null) if !old.is_null() => phrase!("{} is no longer set (it was {})", path, brief(old)),
-        _ if brief(old) == brief(new) => phrase!("{} changes", path),
-        _ => phrase!("{} changes from {} to {}", path, brief(old), brief(new)),
+        _ => match brief_pair(old, new) {
+            (old, new) if old == new => phrase!("{} changes", path),
+            (old, new) => phrase!("{} changes from {} to {}", path, old, new),
+        },
     }
 }

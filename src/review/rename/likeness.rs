@@ -5,11 +5,12 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::arrival::{Arrival, Supplier, Unknown};
-use crate::plan::{Action, Address, Key, Plan, Resource, Value};
+use crate::plan::{Action, Address, Key, Resource, Value};
 use crate::review::cause::changes::{innermost_key, keys};
 use crate::review::cause::leaf::mentions;
-use crate::review::diff::{document, is_zero, members, mirrored, same};
+use crate::review::diff::{document, is_zero, members, mirrored};
 use crate::review::loss::own_name;
+use crate::source::{Instance, words};
 
 /// The renames found so far.
 #[derive(Default)]
@@ -50,6 +51,8 @@ pub struct Likeness<'a> {
     /// Arguments with the same value.
     agreeing: usize,
     pub differing: Vec<&'a str>,
+    /// Nested blocks that only the old object has. A provider may have read them back without being asked.
+    pub dropped: Vec<&'a str>,
     /// Arguments that keep their value only if another rename does, and its new address.
     pub relies_on: Vec<(&'a str, &'a Address)>,
     /// Arguments that held the very values that those renames keep.
@@ -67,12 +70,23 @@ impl<'a> Likeness<'a> {
             true => generated(from, to).any(|value| mentions(old, value)),
             false => mentions(old, from.before.at(attribute)),
         });
-        let (differing, relies_on) = (Vec::new(), Vec::new());
-        let mut likeness =
-            Self { from, to, agreeing: 0, differing, relies_on, wired_alike: 0, takes_over, is_waiting: false };
+
+        let mut likeness = Self {
+            from,
+            to,
+            agreeing: 0,
+            differing: Vec::new(),
+            dropped: Vec::new(),
+            relies_on: Vec::new(),
+            wired_alike: 0,
+            takes_over,
+            is_waiting: false,
+        };
         for (name, old, new) in members(&from.before, &to.after).filter(|(name, ..)| mirrored(name).is_empty()) {
             let mut unknowns = arrival.unknowns.iter().filter(|unknown| unknown.attribute == name);
-            if !agrees(old, new) || !unknowns.all(|unknown| likeness.keeps(old, unknown, pairs)) {
+            if new.is_empty() && matches!(old.items(), [Value::Map(_)]) {
+                likeness.dropped.push(name);
+            } else if !agrees(old, new) || !unknowns.all(|unknown| likeness.keeps(old, unknown, pairs)) {
                 likeness.differing.push(name);
             } else if !is_zero(old) && arrival.arguments.contains(&name) {
                 likeness.agreeing += 1;
@@ -116,7 +130,10 @@ impl<'a> Likeness<'a> {
     pub fn is_plausible(&self) -> bool {
         let is_related = is_related(&self.from.address, &self.to.address);
         if self.differing.is_empty() {
-            return self.agreeing > 0 || self.takes_over || is_related;
+            // Defaults count here, but for the region, which all objects share.
+            let is_telling =
+                |(name, value): (&str, &Value)| name != "region" && !is_zero(value) && *value != Value::Unknown;
+            return self.agreeing > 0 || self.takes_over || is_related || self.to.after.members().any(is_telling);
         }
         let unexplained = self.differing.iter().filter(|name| !self.follows_the_address(name)).count();
         let outweighs = self.agreeing >= unexplained && !self.differing.contains(&"type");
@@ -131,18 +148,26 @@ impl<'a> Likeness<'a> {
     /// Greater is likelier.
     pub fn score(&self) -> impl Ord + use<> {
         let (from, to) = (&self.from.address, &self.to.address);
-        let keyed = |address| keys(address).into_iter().filter(|key| *key != crate::source::Instance::Only);
+        let keyed = |address| keys(address).into_iter().filter(|key| *key != Instance::Only);
         let old_words = words(from.as_str());
         let shared_words = words(to.as_str()).iter().filter(|word| old_words.contains(word)).count();
-        let evidence =
-            (self.has_the_same_name() == Some(true), self.takes_over, Reverse(self.differing.len()), self.wired_alike);
+        let evidence = (
+            self.has_the_same_name() == Some(true),
+            self.takes_over,
+            Reverse(self.differing.len() + self.dropped.len()),
+            self.wired_alike,
+        );
         (evidence, keyed(from).eq(keyed(to)), from.name() == to.name(), shared_words)
     }
 
     /// None for a type with no name, or a name that is unknown.
     fn has_the_same_name(&self) -> Option<bool> {
-        let resource_type = self.to.resource_type();
-        Some(own_name(resource_type, &self.from.before)? == own_name(resource_type, &self.to.after)?)
+        let name = |object: &'a Value| {
+            let stand_in =
+                || ["cidr_block", "key"].into_iter().find_map(|name| Some((name, object.get(name).as_str()?)));
+            own_name(self.to.resource_type(), object).or_else(stand_in)
+        };
+        Some(name(&self.from.before)? == name(&self.to.after)?)
     }
 
     /// Whether an attribute differs just as the addresses do: `logs-archive` to `logs-audit`, for `archive` to `audit`.
@@ -191,10 +216,6 @@ fn key_name(address: &Address) -> Option<String> {
     }
 }
 
-fn words(text: &str) -> Vec<String> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
-}
-
 /// Whether the addresses alone suggest a refactoring: into or out of a module, a first key, or a respelling.
 fn is_related(from: &Address, to: &Address) -> bool {
     let spelled = |address: &Address| {
@@ -210,51 +231,3 @@ fn is_related(from: &Address, to: &Address) -> bool {
         from.modules().count() != to.modules().count() || from.key().is_some() != to.key().is_some();
     old.concat() == new.concat() || (only_adds && changes_structure)
 }
-
-/// Which attributes change without a replacement. A plan has no schema, so this errs on the side of a replacement.
-pub struct InPlace<'a>(HashMap<(&'a str, &'a str), bool>);
-
-impl<'a> InPlace<'a> {
-    pub fn seen_in(plan: &'a Plan) -> Self {
-        let mut seen = HashMap::default();
-        for resource in &plan.resources {
-            let resource_type = resource.resource_type();
-            if resource.action == Action::Update {
-                // Within a block, one member may change in place and the next may not.
-                let is_plain = |value: &Value| matches!(value, Value::Bool(_) | Value::Number(_) | Value::String(_));
-                let changed =
-                    members(&resource.before, &resource.after).filter(|(_, old, new)| is_plain(new) && !same(old, new));
-                changed.for_each(|(name, ..)| _ = seen.entry((resource_type, name)).or_insert(true));
-            }
-            seen.extend(resource.forced_by.iter().filter_map(|path| Some(((resource_type, path.attribute()?), false))));
-        }
-        Self(seen)
-    }
-
-    pub fn allows(&self, resource_type: &'a str, attribute: &'a str) -> bool {
-        self.0.get(&(resource_type, attribute)).copied().unwrap_or_else(|| match attribute {
-            "labels" => resource_type.starts_with("google_") && !resource_type.ends_with("_template"),
-            "input" => resource_type == "terraform_data",
-            "instance_type" => resource_type == "aws_instance",
-            "tags" => !resource_type.ends_with("_template"),
-            _ => USUALLY_IN_PLACE.contains(&attribute),
-        })
-    }
-}
-
-const USUALLY_IN_PLACE: [&str; 14] = [
-    "apply_immediately",
-    "assume_role_policy",
-    "backup_retention_period",
-    "deletion_policy",
-    "deletion_protection",
-    "deletion_protection_enabled",
-    "final_snapshot_identifier",
-    "force_delete",
-    "force_destroy",
-    "instance_class",
-    "lifecycle_rule",
-    "retention_in_days",
-    "skip_final_snapshot",
-    "timeouts",
-];

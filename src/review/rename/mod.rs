@@ -1,6 +1,7 @@
 //! Deletions and creations that appear to be one object under a new address.
 
 mod arrival;
+mod in_place;
 mod likeness;
 
 use foldhash::{HashMap, HashSet};
@@ -11,6 +12,7 @@ use super::managed;
 use crate::plan::{Action, Address, Resource, Value};
 use crate::source::Instance;
 use arrival::Arrival;
+use in_place::InPlace;
 use likeness::{Likeness, Pairs};
 
 /// A trait that more deleted objects share than this tells none of them apart.
@@ -95,7 +97,7 @@ fn mutual_best<'a>(
 }
 
 fn conclude<'a>(changes: &Changes<'_, 'a>, arrivals: &[Arrival<'a>], pairs: &Pairs<'a>) -> Vec<Rename<'a>> {
-    let in_place = likeness::InPlace::seen_in(changes.source.plan);
+    let in_place = InPlace::seen_in(changes.source.plan);
     let mut renames = Vec::new();
     let mut dependants: HashMap<&Address, Vec<_>> = HashMap::default();
     for arrival in arrivals {
@@ -105,7 +107,7 @@ fn conclude<'a>(changes: &Changes<'_, 'a>, arrivals: &[Arrival<'a>], pairs: &Pai
         for (attribute, supplier) in likeness.relies_on.into_iter().filter(|(attribute, _)| is_obstacle(attribute)) {
             dependants.entry(supplier).or_default().push((renames.len(), attribute));
         }
-        let obstacles: Vec<_> = likeness.differing.into_iter().filter(is_obstacle).collect();
+        let obstacles: Vec<_> = likeness.differing.into_iter().chain(likeness.dropped).filter(is_obstacle).collect();
         let hcl = moved_block(from.address.as_str(), to.address.as_str());
         renames.push(Rename { from, to, moved_is_enough: obstacles.is_empty(), obstacles, hcl });
     }

@@ -1,0 +1,9 @@
+variable "prefix" {}
+
+resource "random_pet" "this" {
+  prefix = var.prefix
+}
+
+output "id" {
+  value = random_pet.this.id
+}

@@ -1,0 +1,9 @@
+variable "tenants" {
+  default = ["north", "south", "west"]
+}
+
+module "tenant" {
+  source = "./modules/tenant"
+  count  = length(var.tenants)
+  name   = var.tenants[count.index]
+}

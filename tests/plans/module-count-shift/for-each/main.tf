@@ -1,0 +1,5 @@
+module "tenant" {
+  source   = "./modules/tenant"
+  for_each = toset(["south", "west"])
+  name     = each.key
+}

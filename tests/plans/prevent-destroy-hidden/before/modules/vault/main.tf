@@ -1,0 +1,4 @@
+module "keys" {
+  source   = "../keys"
+  for_each = toset(["a"])
+}

@@ -1,0 +1,5 @@
+resource "random_pet" "overridden" {
+  lifecycle {
+    prevent_destroy = true
+  }
+}
