@@ -10,11 +10,14 @@ mod gather;
 mod group;
 mod job;
 mod memory;
+pub(crate) mod metrics;
 mod plans;
 mod publish;
 mod pull;
 mod remarks;
 mod render;
+mod sweep;
+pub(crate) mod worker;
 
 use std::sync::Arc;
 use std::time::Duration;
