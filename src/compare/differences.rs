@@ -10,7 +10,7 @@ use super::names::is_name_only;
 use super::origin::{Member, Origins};
 use super::rows::Row;
 use super::{Age, Column, Difference, stays};
-use crate::plan::{Path, Value};
+use crate::plan::{Action, Path, Value};
 use crate::review::diff::{mirrored, same};
 use crate::review::findings::safeguards::is_weaker;
 
@@ -24,7 +24,7 @@ pub(super) fn find<'a>(columns: &[Column<'_, 'a>], row: &Row<'a>, origins: &mut 
     }
     let after = members.iter().map(|member| &*member.resource.after).collect_vec();
     let before = members.iter().map(|member| &*member.resource.before).collect_vec();
-    let all_existed = before.iter().all(|object| !object.is_null());
+    let all_existed = members.iter().all(|member| member.resource.action != Action::Create);
     let mut attributes = leaves::differing(&after);
     if all_existed && row.is_touched() {
         attributes = attributes.into_iter().merge(leaves::differing(&before)).dedup().collect();
@@ -74,6 +74,9 @@ fn aged<'a>(attribute: &str, before: Option<&Vec<&'a Value>>, after: &[&'a Value
         Some(before) => before,
     };
     let earlier = leaves::of(attribute, before);
+    if earlier.iter().map(|leaf| &leaf.path).eq(now.iter().map(|leaf| &leaf.path)) {
+        return all(now, Age::Standing);
+    }
     let (stood, stands) = (Known::new(&earlier), Known::new(&now));
     let ages = now.iter().map(|leaf| if stood.has(leaf) { Age::Standing } else { Age::New }).collect_vec();
     let ended = earlier.iter().map(|leaf| !stands.has(leaf) && is_settled(leaf, after)).collect_vec();

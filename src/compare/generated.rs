@@ -1,5 +1,10 @@
 //! Identifiers that a cloud makes up. They differ between any two environments, and tell the reader nothing.
 
+/// A quick test that rules out most text.
+pub(super) fn may_be_in(text: &str) -> bool {
+    text.as_bytes().split(|byte| !byte.is_ascii_hexdigit()).any(|digits| digits.len() >= 8)
+}
+
 /// The text with its identifiers taken out, and those identifiers.
 pub(super) fn split(text: &str) -> (String, Vec<&str>) {
     let (mut rest, mut identifiers) = (String::with_capacity(text.len()), Vec::new());

@@ -45,12 +45,13 @@ impl Inputs<'_> {
         sources
     }
 
+    /// Whether something among them is known or likely to differ.
+    pub(super) fn explain(&self) -> bool {
+        !self.variables.is_empty() || !self.likely.is_empty()
+    }
+
     pub(super) fn are_none(&self) -> bool {
-        self.variables.is_empty()
-            && self.likely.is_empty()
-            && self.fixed.is_empty()
-            && self.assigned.is_empty()
-            && !self.is_open
+        !self.explain() && self.fixed.is_empty() && self.assigned.is_empty() && !self.is_open
     }
 
     /// Whether the value only passes on what a provider assigned elsewhere.
@@ -62,7 +63,7 @@ impl Inputs<'_> {
         let is_in =
             |assigned: &Assigned| assigned.contains(value) || assigned.len() <= FEW && assigned.iter().any(is_within);
         match value {
-            _ if !self.variables.is_empty() || !self.likely.is_empty() => false,
+            _ if self.explain() => false,
             Value::List(items) => !items.is_empty() && items.iter().all(|item| self.pass_on(item)),
             _ => self.assigned.iter().any(is_in),
         }

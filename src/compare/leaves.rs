@@ -47,20 +47,20 @@ impl<'a> Walk<'a> {
         let known = || values.iter().copied().filter(|value| **value != Value::Unknown);
         // A provider stores `false` or `0` for what is not set, and leaves it null in a new object.
         let is_unset = self.outer.is_none() && known().all(is_zero);
-        if is_unset
-            || known().tuple_windows().all(|(a, b)| same(a, b))
-            || values.iter().any(|value| matches!(value, Value::Secret(_)))
-        {
+        if is_unset || values.iter().any(|value| matches!(value, Value::Secret(_))) {
             return;
         }
         let all = |test: fn(&Value) -> bool| known().all(|value| value.is_null() || test(value));
         if all(|value| matches!(value, Value::Map(_))) {
-            for name in differing(&known().collect_vec()) {
+            for name in differing(values) {
                 self.down(Step::Name(name.into()), &values.iter().map(|value| value.get(name)).collect_vec());
             }
         } else if all(|value| matches!(value, Value::List(_))) && !known().all(is_short_list) {
             self.list(values);
-        } else if !self.documents(values) && !values.iter().any(|value| value.has_secret()) {
+        } else if !known().tuple_windows().all(|(a, b)| same(a, b))
+            && !self.documents(values)
+            && !values.iter().any(|value| value.has_secret())
+        {
             self.leaf(values.iter().map(|value| Cow::Borrowed(*value)).collect());
         }
     }
@@ -72,10 +72,15 @@ impl<'a> Walk<'a> {
     }
 
     fn list(&mut self, lists: &[&'a Value]) {
-        let is_single_block = lists.iter().all(|list| list.items().len() <= 1);
+        if lists.iter().all(|list| list.items().len() <= 1) {
+            let block = |list: &&'a Value| list.items().first().unwrap_or_else(|| lacking(list));
+            return self.down(Step::Index(0), &lists.iter().map(block).collect_vec());
+        }
         for (index, slot) in line_up(lists).into_iter().enumerate() {
             // An element that some environment lacks is one difference, not one for each of its members.
-            if !is_single_block && slot.iter().any(|item| item.is_null()) && !slot.iter().any(|item| item.has_secret())
+            if slot.iter().any(|item| item.is_null())
+                && slot.iter().any(|item| !item.is_empty() && **item != Value::Unknown)
+                && !slot.iter().any(|item| item.has_secret())
             {
                 self.path.0.push(Step::Index(index));
                 self.leaf(slot.into_iter().map(|item| Cow::Owned(without_empties(item))).collect());
@@ -116,7 +121,6 @@ fn is_short_list(list: &Value) -> bool {
 
 /// One slot for each element, with its value in every list: the last list's elements first.
 fn line_up<'a>(lists: &[&'a Value]) -> Vec<Vec<&'a Value>> {
-    let lacking = lists.iter().map(|list| if **list == Value::Unknown { *list } else { &Value::Null }).collect_vec();
     let mut slots: Vec<Vec<&Value>> = Vec::new();
     let mut seen: Cow<[Value]> = Cow::default();
     for (place, items) in lists.iter().map(|list| list.items()).enumerate().rev() {
@@ -139,12 +143,17 @@ fn line_up<'a>(lists: &[&'a Value]) -> Vec<Vec<&'a Value>> {
             seen.to_mut().extend(unmatched_items.iter().copied().cloned());
         }
         slots.extend(unmatched_items.into_iter().map(|item| {
-            let mut slot = lacking.clone();
+            let mut slot = lists.iter().map(|list| lacking(list)).collect_vec();
             slot[place] = item;
             slot
         }));
     }
     slots
+}
+
+/// What stands for an element that a list does not show.
+fn lacking(list: &Value) -> &Value {
+    if matches!(list, Value::Unknown) { list } else { &Value::Null }
 }
 
 fn without_empties(value: &Value) -> Value {

@@ -12,7 +12,8 @@ mod rows;
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use itertools::Itertools;
+use itertools::{Itertools, concat};
+use rayon::prelude::*;
 
 use crate::phrase::Phrase;
 use crate::plan::{Action, Address, Completeness, Path, Resource, Value};
@@ -20,6 +21,10 @@ use crate::review::Review;
 use names::Names;
 use origin::Origins;
 use rows::Row;
+
+/// A large stack is compared in this many parts at most, of at least so many resources.
+const MOST_SHARES: usize = 8;
+const SMALLEST_SHARE: usize = 1_000;
 
 /// Every `Vec` of columns below is in the order of `plans`.
 #[derive(Debug)]
@@ -120,8 +125,14 @@ impl<'r, 'a> Column<'r, 'a> {
 
 fn stack<'a>(columns: &[Column<'_, 'a>]) -> Comparison<'a> {
     let rows = rows::line_up(columns);
-    let mut origins = Origins::new(columns);
-    let mut resources = rows.iter().filter_map(|row| compared(columns, row, &mut origins)).collect_vec();
+    // The shares do not depend on the number of cores, so neither does what each remembers.
+    let shares = rows.par_chunks(rows.len().div_ceil(MOST_SHARES).max(SMALLEST_SHARE)).map(|rows| {
+        let mut origins = Origins::new(columns);
+        let resources = rows.iter().filter_map(|row| compared(columns, row, &mut origins)).collect_vec();
+        (resources, rows.iter().filter_map(|row| only_in(columns, row, &mut origins)).collect_vec())
+    });
+    let (resources, only_in): (Vec<_>, Vec<_>) = shares.unzip();
+    let (mut resources, mut only_in) = (concat(resources), concat(only_in));
     resources.sort_by_cached_key(|resource| {
         let any = |test: fn(&Difference) -> bool| resource.differences.iter().any(test);
         Reverse([
@@ -132,7 +143,7 @@ fn stack<'a>(columns: &[Column<'_, 'a>]) -> Comparison<'a> {
             resource.touched,
         ])
     });
-    let mut only_in = rows.iter().filter_map(|row| only_in(columns, row, &mut origins)).collect_vec();
+
     only_in.sort_by_key(|resource| !resource.touched);
     Comparison { plans: columns.iter().map(|column| column.index).collect(), resources, only_in }
 }

@@ -142,7 +142,7 @@ impl<'a> Block<'_, '_, 'a> {
                 setter = setter.max(its_setter);
                 inputs.absorb(its_inputs);
             }
-            if !inputs.variables.is_empty() {
+            if inputs.explain() {
                 break;
             }
         }
@@ -161,10 +161,12 @@ impl<'a> Block<'_, '_, 'a> {
 
     /// Whether the values differ by made-up identifiers, and beyond those at most by the environment's name.
     fn differs_by_identifiers(&self, leaf: &Leaf, is_given: &impl Fn(&str) -> bool) -> bool {
+        let has_identifier = |value: &Value| value.as_str().is_some_and(generated::may_be_in);
+        if !leaf.values.iter().any(|value| value.any(&has_identifier)) {
+            return false;
+        }
         let known = self.members.iter().zip(&leaf.values).filter(|(_, value)| ***value != Value::Unknown);
-        let texts =
-            known.map(|(member, value)| (member, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
-        let texts = texts.collect_vec();
+        let texts = known.map(|(member, value)| (member, value.to_string())).collect_vec();
         let split = texts.iter().map(|(member, text)| (member, generated::split(text))).collect_vec();
         let identifiers = || split.iter().map(|(_, (_, identifiers))| identifiers);
         !identifiers().all_equal()

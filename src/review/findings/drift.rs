@@ -27,13 +27,14 @@ pub(super) fn find(scope: &Scope) -> Found {
     let describe = |drift: &Resource| {
         let planned = planned.get(&(&drift.address, &drift.deposed)).copied();
         let relevant = relevant.get(&drift.address).map_or(&[][..], Vec::as_slice);
+        // The `local` provider takes a file that was edited for one that is gone.
+        let gone = if drift.resource_type().starts_with("local_") { "changed or deleted" } else { "deleted" };
         match (&drift.action, planned) {
             (Action::Delete, Some(planned)) if planned.action.creates() => {
-                Some(phrase!("It was deleted or changed outside Terraform, and the apply will create it again."))
+                Some(phrase!("It was {} outside Terraform, and the apply will create it again.", gone))
             }
-            (Action::Delete, _) => is_refresh_only.then(|| {
-                phrase!("It was deleted or changed outside Terraform, and the apply will drop it from the state.")
-            }),
+            (Action::Delete, _) => is_refresh_only
+                .then(|| phrase!("It was {} outside Terraform, and the apply will drop it from the state.", gone)),
             _ if is_refresh_only => changed(drift, &drifted(drift), "The apply will record that in the state."),
             _ => planned.and_then(|planned| reverted(drift, planned)).or_else(|| {
                 let mut paths = drifted(drift);
@@ -51,8 +52,16 @@ pub(super) fn find(scope: &Scope) -> Found {
 
 fn reverted(drift: &Resource, planned: &Resource) -> Option<Phrase> {
     let paths = undone(drift, planned);
-    let forces = paths.iter().any(|path| planned.forced_by.iter().any(|forcing| forcing.overlaps(path)));
-    changed(drift, &paths, if forces { "Undoing that replaces the object." } else { "The apply will undo that." })
+    let forces = |path: &Path| planned.forced_by.iter().any(|forcing| forcing.overlaps(path));
+    let is_restored = |path: &Path| alike(drift.before.at(path), planned.after.at(path));
+    let consequence = if paths.iter().any(|path| forces(path) && is_restored(path)) {
+        "Undoing that replaces the object."
+    } else if paths.iter().all(is_restored) {
+        "The apply will undo that."
+    } else {
+        "The apply will overwrite that."
+    };
+    changed(drift, &paths, consequence)
 }
 
 fn changed(drift: &Resource, paths: &[Path], consequence: &'static str) -> Option<Phrase> {

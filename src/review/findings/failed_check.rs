@@ -8,7 +8,7 @@ pub(super) fn find(scope: &Scope) -> Found {
     let describe = |check: &FailedCheck| {
         let message = match check.messages.as_slice() {
             [] => phrase!("A condition fails."),
-            messages => phrase!("A condition fails: {}.", some_of(messages)),
+            messages => phrase!("A condition fails: {}", some_of(messages)),
         };
         (check.address.to_string(), message)
     };

@@ -26,7 +26,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Review, words};
 use crate::phrase;
 use crate::phrase::{Phrase, code};
-use crate::plan::{Address, Plan, Resource, ResourceBlock, Value};
+use crate::plan::{Action, Address, Plan, Resource, ResourceBlock, Value};
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -121,12 +121,14 @@ impl<'a> Scope<'a> {
 
     /// The object as it stood, whatever its address was. Null for one that is new.
     fn before(&self, resource: &'a Resource) -> &'a Value {
-        self.earlier.get(&resource.address).copied().unwrap_or(&resource.before)
+        // Terraform 0.12 writes an empty object before a creation.
+        let own = if resource.action == Action::Create { &Value::Null } else { &*resource.before };
+        self.earlier.get(&resource.address).copied().unwrap_or(own)
     }
 
     /// The managed objects that exist already, changed or not.
     fn existing(&self) -> impl Iterator<Item = &'a Resource> {
-        let is_existing = |resource: &&Resource| !resource.before.is_null() && resource.deposed.is_none();
+        let is_existing = |resource: &&Resource| resource.action != Action::Create && resource.deposed.is_none();
         self.plan.resources.iter().filter(is_existing).filter(|resource| resource.address.is_managed())
     }
 
