@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::Column;
 use super::names::Where;
 use crate::plan::{Address, Path, Resource, Text, Value};
-use crate::source::{Source, Trace, Upstream};
+use crate::source::{Instance, Source, Trace, Upstream};
 
 /// How many resources a value is followed through, in all.
 const MOST_HOPS: usize = 16;
@@ -104,9 +104,9 @@ impl<'c, 'a> Tracer<'c, 'a> {
     }
 
     /// Follows the value at a path through other resources too, as far as the code sets their attributes.
-    pub(super) fn inputs(&mut self, place: usize, resource: &Resource, path: &Path) -> Inputs<'a> {
-        let (mut inputs, value) = (Inputs::default(), resource.after.at(path));
-        let mut steps = vec![(resource.address.clone(), path.clone())];
+    pub(super) fn inputs(&mut self, place: usize, address: Address, path: &Path, value: &Value) -> Inputs<'a> {
+        let mut inputs = Inputs::default();
+        let mut steps = vec![(address, path.clone())];
         let mut next = 0;
         while let Some((address, path)) = steps.get(next) {
             let trace = self.source(place).trace(address, path);
@@ -160,7 +160,10 @@ impl<'c, 'a> Tracer<'c, 'a> {
         let instances = instances.get(&upstream.block).map_or(&[][..], Vec::as_slice);
         let is_set = |attribute: &str| source.sets(&block, attribute) == Some(true);
         if upstream.attribute.attribute().is_some_and(is_set) {
-            return Some((instances.first()?.address.clone(), upstream.attribute.clone()));
+            let is_meant =
+                |instance: &&&Resource| upstream.keys.last() == instance.address.key().map(Instance::Key).as_ref();
+            let meant = instances.iter().take(FEW).filter(is_meant).exactly_one().ok();
+            return Some((meant.map_or(block, |instance| instance.address.clone()), upstream.attribute.clone()));
         }
         let assigned =
             self.assigned.entry((place, upstream.block.clone(), upstream.attribute.clone())).or_insert_with(|| {

@@ -13,6 +13,9 @@ use crate::source::{Side, Source};
 /// Blocks that are usually written as `dynamic` ones, which plans omit, by how their names end.
 const USUALLY_DYNAMIC: [&str; 9] = ["ingress", "egress", "rule", "setting", "parameter", "env", "set", "allow", "tag"];
 
+/// Each instance may take its value from another input. Past this many, one trace stands for all of a block's.
+const TRACED_ALONE: usize = 32;
+
 /// A resource in one column.
 pub(super) struct Member<'a> {
     pub place: usize,
@@ -24,7 +27,7 @@ pub(super) struct Origin {
     pub diverged: bool,
 }
 
-/// Traces each attribute of a block once, however many instances the block has.
+/// Remembers what it has traced, so that a block with many instances costs little more than one with few.
 pub(super) struct Origins<'c, 'a> {
     tracer: Tracer<'c, 'a>,
     blocks: HashMap<(usize, String), Memo<'a>>,
@@ -33,6 +36,7 @@ pub(super) struct Origins<'c, 'a> {
 
 #[derive(Default)]
 struct Memo<'a> {
+    instances: usize,
     attributes: HashMap<Text, Option<bool>>,
     paths: HashMap<Vec<Step>, (Setter, Inputs<'a>)>,
 }
@@ -60,7 +64,12 @@ impl<'c, 'a> Origins<'c, 'a> {
 
     pub(super) fn block<'b>(&'b mut self, members: &'b [Member<'b>]) -> Block<'b, 'c, 'a> {
         let key = members.last().map(|last| (last.place, last.resource.address.in_configuration()));
-        Block { tracer: &mut self.tracer, memo: self.blocks.entry(key.unwrap_or_default()).or_default(), members }
+        let memo = self.blocks.entry(key.unwrap_or_default()).or_default();
+        if memo.instances <= TRACED_ALONE {
+            memo.paths.clear();
+        }
+        memo.instances += 1;
+        Block { tracer: &mut self.tracer, memo, members }
     }
 
     /// What decides whether this instance exists.
@@ -137,7 +146,10 @@ impl<'a> Block<'_, '_, 'a> {
             if its_setter == Setter::Provider {
                 continue;
             }
-            let its_inputs = self.tracer.inputs(member.place, member.resource, path);
+            let own = &member.resource.address;
+            let address =
+                if self.memo.instances > TRACED_ALONE { Address::new(&own.in_configuration()) } else { own.clone() };
+            let its_inputs = self.tracer.inputs(member.place, address, path, member.resource.after.at(path));
             if its_setter != Setter::DynamicBlock || !its_inputs.are_none() {
                 setter = setter.max(its_setter);
                 inputs.absorb(its_inputs);

@@ -13,5 +13,6 @@ plan() { terraform plan -out tfplan >/dev/null && terraform show -json tfplan >"
 for env in dev prod; do
   (cd "$work/folders/code/envs/$env" && apply && plan "folders/$env")
   (cd "$work/workspaces/code" && terraform workspace new "$env" >/dev/null && apply && plan "workspaces/$env")
+  (cd "$work/var-files/code" && rm -f terraform.tfstate && cp "$env.tfvars" terraform.tfvars && apply && plan "var-files/$env")
 done
 (cd "$work/lifecycle/before" && apply && cp ../after/main.tf . && plan lifecycle/plan)

@@ -131,6 +131,19 @@ fn folders_with_literals() {
 }
 
 #[test]
+fn each_instance_gets_the_variable_that_it_takes() {
+    assert_eq!(
+        rows(&layout("var-files")),
+        [
+            r#"terraform_data.alarm["db"] input <- var.db_size"#,
+            r#"terraform_data.pool["db"] input <- var.db_size"#,
+            r#"terraform_data.pool["web"] input <- var.web_size"#,
+            "terraform_data.settings input.cpu <- var.web_size",
+        ]
+    );
+}
+
+#[test]
 fn workspaces() {
     assert_eq!(
         rows(&layout("workspaces")),

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::{Found, Scope, about, some_of};
 use crate::phrase;
 use crate::phrase::{Phrase, code};
-use crate::plan::{Action, Address, Path, Resource, Step, Value};
+use crate::plan::{Action, Address, Completeness, Path, Resource, Step, Value};
 use crate::review::diff::document::json;
 use crate::review::diff::elements::{Pair, pair};
 use crate::review::diff::{is_zero, members, mirrored, same};
@@ -23,7 +23,8 @@ pub(super) fn find(scope: &Scope) -> Found {
         plan.relevant.iter().for_each(|(address, path)| relevant.entry(address).or_default().push(path));
     }
     // A plan does not record its mode, but only `-refresh-only` leaves out the objects that stay as they are.
-    let is_refresh_only = !plan.resources.iter().any(|resource| resource.address.is_managed());
+    let is_refresh_only = plan.completeness != Completeness::Errored
+        && !plan.resources.iter().any(|resource| resource.address.is_managed());
     let describe = |drift: &Resource| {
         let planned = planned.get(&(&drift.address, &drift.deposed)).copied();
         let relevant = relevant.get(&drift.address).map_or(&[][..], Vec::as_slice);

@@ -9,8 +9,8 @@ use crate::phrase::{Phrase, code};
 use crate::plan::Value;
 use crate::policy::Pattern;
 
-/// Principals times actions times resources, weighed for one object. AWS takes no policy that comes near it.
-const MOST_GRANTS: usize = 20_000;
+/// Names in a new document times names in the old one. AWS takes no policy that comes near it.
+const MOST_COMPARISONS: usize = 2_000_000;
 
 /// Actions with which a principal can give itself any other.
 const ESCALATING: [&str; 7] = [
@@ -84,7 +84,7 @@ pub(super) fn widened(old: &[Value], new: &[Value], object: &Value) -> Vec<Phras
     let known = allowed.iter().flat_map(|statement| statement.principals.iter().copied());
     let accounts: HashSet<_> = known.chain(object.get("arn").as_str()).filter_map(account).collect();
     let mut sentences = Vec::new();
-    let mut budget = MOST_GRANTS;
+    let mut budget = affordable(&allowed);
     for statement in allows.iter().filter(|statement| !unchanged.contains(statement.text)) {
         let grants = iproduct!(&statement.principals, &statement.actions, &statement.resources).take(budget);
         let concerns = grants.inspect(|_| budget -= 1).filter_map(|(principal, (written, action), resource)| {
@@ -115,6 +115,12 @@ pub(super) fn widened(old: &[Value], new: &[Value], object: &Value) -> Vec<Phras
     sentences
 }
 
+/// How many grants may be held against these statements.
+fn affordable(statements: &[Statement]) -> usize {
+    let names = statements.iter().map(|it| it.principals.len() + it.actions.len() + it.resources.len());
+    MOST_COMPARISONS / names.sum::<usize>().max(20)
+}
+
 fn describe(concern: Concern, statement: &Statement, grants: &[(&str, &str)]) -> Phrase {
     let actions = match statement.text.get("NotAction") {
         Value::Null if grants.iter().any(|grant| grant.0 == "*") => phrase!("every action (`*`)"),
@@ -138,7 +144,7 @@ fn describe(concern: Concern, statement: &Statement, grants: &[(&str, &str)]) ->
 
 fn no_longer_denied(old: &[Value], new: &[Value]) -> Option<Phrase> {
     let (denied, denies) = (Statement::all(old, "Deny"), Statement::all(new, "Deny"));
-    let actions = denied.iter().flat_map(|statement| &statement.actions).take(MOST_GRANTS);
+    let actions = denied.iter().flat_map(|statement| &statement.actions).take(affordable(&denies));
     let lifted = actions.filter(|(_, action)| !denies.iter().any(|statement| statement.has_action(action)));
     let lifted = some_of(lifted.map(|(written, _)| written).unique());
     (!lifted.is_empty()).then(|| phrase!("The policy no longer denies {}.", lifted))

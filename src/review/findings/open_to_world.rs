@@ -15,7 +15,6 @@ use crate::plan::{Resource, Value};
 const ALL_PORTS: RangeInclusive<u32> = 0..=65535;
 
 /// One source that may reach some ports.
-#[derive(Clone, PartialEq, Eq, Hash)]
 struct Opening<'a> {
     protocol: Protocol,
     ports: RangeInclusive<u32>,
@@ -30,13 +29,13 @@ enum Protocol {
     Any,
 }
 
-impl Opening<'_> {
-    fn includes(&self, other: &Self) -> bool {
-        (self.protocol == Protocol::Any || self.protocol == other.protocol)
-            && self.ports.contains(other.ports.start())
-            && self.ports.contains(other.ports.end())
+impl Protocol {
+    fn covers(self, other: Self) -> bool {
+        self == Self::Any || self == other
     }
+}
 
+impl Opening<'_> {
     fn is_web(&self) -> bool {
         self.ports == (80..=80) || self.ports == (443..=443)
     }
@@ -58,12 +57,15 @@ impl Display for Opening<'_> {
 
 pub(super) fn find(scope: &Scope) -> Found {
     // Rules move between resources, as when inline ones become their own.
-    let mut by_group: HashMap<&str, Earlier> = HashMap::default();
-    for resource in &scope.changed {
-        if let Some(group) = group(resource.resource_type(), &resource.before) {
-            by_group.entry(group).or_default().extend(openings(resource.resource_type(), &resource.before));
-        }
-    }
+    let grouped = scope
+        .changed
+        .iter()
+        .filter_map(|old| Some((group(old.resource_type(), &old.before)?, openings(old.resource_type(), &old.before))));
+    let by_group = grouped.into_grouping_map().reduce(|mut all, _, more| {
+        all.extend(more);
+        all
+    });
+    let by_group: HashMap<_, _> = by_group.into_iter().map(|(group, all)| (group, Earlier::new(&all))).collect();
     scope.each(|resource| {
         let (resource_type, before, after) = (resource.resource_type(), scope.before(resource), &*resource.after);
         let mut sentences = weakened(Kind::OpenToWorld, resource_type, before, after);
@@ -71,8 +73,7 @@ pub(super) fn find(scope: &Scope) -> Found {
         let mut opened = openings(resource_type, after);
         opened.retain(|opening| opening.world.is_some());
         if !opened.is_empty() {
-            let mut own = Earlier::default();
-            own.extend(openings(resource_type, before));
+            let own = Earlier::new(&openings(resource_type, before));
             let earlier = [Some(&own), group(resource_type, after).and_then(|group| by_group.get(group))];
             opened.retain(|opening| {
                 let mut earlier = earlier.iter().flatten();
@@ -86,31 +87,36 @@ pub(super) fn find(scope: &Scope) -> Found {
     })
 }
 
-#[derive(Default)]
-struct Earlier<'a> {
-    single_ports: HashSet<(Protocol, u32)>,
-    ranges: Vec<Opening<'a>>,
+/// What some rules let in before the change.
+struct Earlier {
+    /// For TCP and for UDP, the ports that were open to the world, as ranges in order that do not touch.
+    public: [(Protocol, Vec<RangeInclusive<u32>>); 2],
     private_web: HashSet<u32>,
 }
 
-impl<'a> Earlier<'a> {
-    fn extend(&mut self, openings: Vec<Opening<'a>>) {
-        for opening in openings {
-            let port = *opening.ports.start();
-            match opening.world {
-                None if opening.is_web() => drop(self.private_web.insert(port)),
-                None => {}
-                Some(_) if port == *opening.ports.end() => drop(self.single_ports.insert((opening.protocol, port))),
-                Some(_) => self.ranges.push(opening),
-            }
-        }
+impl Earlier {
+    fn new(openings: &[Opening]) -> Self {
+        let public = [Protocol::Tcp, Protocol::Udp].map(|protocol| {
+            let open = openings.iter().filter(|opening| opening.world.is_some() && opening.protocol.covers(protocol));
+            let ranges = open.map(|opening| opening.ports.clone()).sorted_by_key(|ports| *ports.start());
+            let joined = ranges.coalesce(|a, b| {
+                if *b.start() <= a.end().saturating_add(1) {
+                    Ok(*a.start()..=*a.end().max(b.end()))
+                } else {
+                    Err((a, b))
+                }
+            });
+            (protocol, joined.collect())
+        });
+        let private_web = openings.iter().filter(|opening| opening.world.is_none() && opening.is_web());
+        Self { public, private_web: private_web.map(|opening| *opening.ports.start()).collect() }
     }
 
     fn was_open(&self, opening: &Opening) -> bool {
-        let port = *opening.ports.start();
-        port == *opening.ports.end()
-            && [opening.protocol, Protocol::Any].iter().any(|protocol| self.single_ports.contains(&(*protocol, port)))
-            || self.ranges.iter().any(|range| range.includes(opening))
+        self.public.iter().filter(|(protocol, _)| opening.protocol.covers(*protocol)).all(|(_, ranges)| {
+            let range = ranges.get(ranges.partition_point(|range| range.end() < opening.ports.end()));
+            range.is_some_and(|range| range.start() <= opening.ports.start())
+        })
     }
 }
 

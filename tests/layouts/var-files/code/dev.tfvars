@@ -1,0 +1,2 @@
+db_size  = 1
+web_size = 2

@@ -1,0 +1,2 @@
+db_size  = 3
+web_size = 8
