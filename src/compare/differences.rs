@@ -10,7 +10,7 @@ use super::names::is_name_only;
 use super::origin::{Member, Origins};
 use super::rows::Row;
 use super::{Age, Column, Difference, stays};
-use crate::plan::{Action, Path, Value};
+use crate::plan::{Path, Value};
 use crate::review::diff::{mirrored, same};
 use crate::review::findings::safeguards::is_weaker;
 
@@ -23,8 +23,8 @@ pub(super) fn find<'a>(columns: &[Column<'_, 'a>], row: &Row<'a>, origins: &mut 
         return Vec::new();
     }
     let after = members.iter().map(|member| &*member.resource.after).collect_vec();
-    let before = members.iter().map(|member| &*member.resource.before).collect_vec();
-    let all_existed = members.iter().all(|member| member.resource.action != Action::Create);
+    let before = members.iter().filter_map(|member| columns[member.place].before(member.resource)).collect_vec();
+    let all_existed = before.len() == members.len();
     let mut attributes = leaves::differing(&after);
     if all_existed && row.is_touched() {
         attributes = attributes.into_iter().merge(leaves::differing(&before)).dedup().collect();

@@ -12,6 +12,7 @@ mod rows;
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use itertools::{Itertools, concat};
 use rayon::prelude::*;
 
@@ -112,6 +113,8 @@ struct Column<'r, 'a> {
     names: Names,
     /// The plan lists every object, so one that it lacks does not exist.
     is_whole: bool,
+    /// For a renamed object, what it was under its old address.
+    renamed: HashMap<&'a Address, &'a Value>,
 }
 
 impl<'r, 'a> Column<'r, 'a> {
@@ -119,7 +122,17 @@ impl<'r, 'a> Column<'r, 'a> {
         let (environment, plan) = (review.named.name.environment.as_deref()?, &review.named.plan);
         // A refresh-only plan lists no object.
         let is_whole = plan.completeness == Completeness::Complete && !plan.resources.is_empty();
-        Some(Self { index, review, environment, names: Names::new(environment, &plan.variables), is_whole })
+        let renamed = review.renames.iter().map(|rename| (&rename.to.address, &*rename.from.before)).collect();
+        Some(Self { index, review, environment, names: Names::new(environment, &plan.variables), is_whole, renamed })
+    }
+
+    /// None for an object that is new.
+    fn before(&self, resource: &'a Resource) -> Option<&'a Value> {
+        if resource.action == Action::Create {
+            self.renamed.get(&resource.address).copied()
+        } else {
+            Some(&resource.before)
+        }
     }
 }
 

@@ -108,6 +108,12 @@ db identifier: "orders-dev" "orders-prod" name-only"#
 }
 
 #[test]
+fn a_rename_makes_no_difference_new() {
+    let lines = told(&from_files("plans/gcp-key-rename"));
+    assert!(lines.iter().any(|line| line.ends_with(r#"this["audit-logs"] force_destroy: true false"#)), "{lines:?}");
+}
+
+#[test]
 fn a_resource_in_one_environment_comes_with_its_condition() {
     let line = r#"module.platform.google_compute_network.main[0] only in [1] ["var.create_network"]"#;
     assert!(told(&from_files("plans/gcp-bucket-location")).contains(&line.to_owned()));

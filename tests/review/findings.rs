@@ -210,6 +210,19 @@ fn drift() {
 }
 
 #[test]
+fn a_renamed_object_is_held_against_its_old_self() {
+    let rule = json!({ "security_group_id": "sg-1", "description": "ssh", "ip_protocol": "tcp", "from_port": 22, "to_port": 22, "cidr_ipv4": "0.0.0.0/0" });
+    let lock = json!({ "name": "keep-orders", "scope": "/subscriptions/1", "lock_level": "CanNotDelete" });
+    for (kind, resource_type, object) in [
+        (Kind::OpenToWorld, "aws_vpc_security_group_ingress_rule", rule),
+        (Kind::GuardRemoved, "azurerm_management_lock", lock),
+    ] {
+        let old = change(&format!("{resource_type}.old"), &["delete"], object.clone(), Value::Null);
+        silent(kind, plan_of([old, change(&format!("{resource_type}.new"), &["create"], Value::Null, object)]));
+    }
+}
+
+#[test]
 fn what_only_the_code_tells() {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/layouts/lifecycle");
     let found = |options: &[&str]| {
