@@ -170,6 +170,22 @@ fn sweeping_roles() {
 }
 
 #[test]
+fn a_role_for_a_replaced_identity_is_not_a_new_grant() {
+    let assignment = |before: Value| {
+        let mut entry = change(
+            "azurerm_role_assignment.x",
+            &["delete", "create"],
+            before,
+            json!({ "role_definition_name": "Owner" }),
+        );
+        entry["change"]["after_unknown"] = json!({ "principal_id": true });
+        plan_of([entry])
+    };
+    silent(AccessWidened, assignment(json!({ "role_definition_name": "Owner", "principal_id": "p-1" })));
+    trips(AccessWidened, assignment(json!({ "role_definition_name": "Reader", "principal_id": "p-1" })), "`Owner`");
+}
+
+#[test]
 fn storage_that_can_become_public() {
     let blocks = |on: bool| json!({ "bucket": "logs", "block_public_acls": on, "block_public_policy": on });
     let block = "aws_s3_bucket_public_access_block";

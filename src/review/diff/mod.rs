@@ -101,18 +101,18 @@ impl Diff {
 }
 
 /// Tells whether a path overlaps any of many, in a time that does not grow with their number.
-struct Paths<'a> {
+pub(super) struct Paths<'a> {
     whole: HashSet<&'a [Step]>,
     prefixes: HashSet<&'a [Step]>,
 }
 
 impl<'a> Paths<'a> {
-    fn new(paths: impl IntoIterator<Item = &'a Path>) -> Self {
+    pub(super) fn new(paths: impl IntoIterator<Item = &'a Path>) -> Self {
         let whole: HashSet<_> = paths.into_iter().map(|path| path.0.as_slice()).collect();
         Self { prefixes: whole.iter().flat_map(|steps| prefixes(steps)).collect(), whole }
     }
 
-    fn overlaps(&self, path: &Path) -> bool {
+    pub(super) fn overlaps(&self, path: &Path) -> bool {
         self.prefixes.contains(path.0.as_slice()) || prefixes(&path.0).any(|prefix| self.whole.contains(prefix))
     }
 }

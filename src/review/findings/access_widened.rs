@@ -51,9 +51,12 @@ pub(super) fn find(scope: &Scope) -> Found {
         let mut sentences = policies(resource_type, before, after);
         let mut granted = grants(resource_type, after);
         granted.retain(|grant| !held.contains(grant));
-        if !granted.is_empty() {
+        if granted.iter().any(Grant::is_uncertain) {
+            // What is unknown because something is replaced will most likely be what it was.
             let own = grants(resource_type, before);
-            granted.retain(|grant| !own.iter().any(|old| grant.may_be(old)));
+            let roles: HashSet<_> =
+                own.iter().flat_map(|old| [(&old.role, &old.holder), (&old.role, &Value::Unknown)]).collect();
+            granted.retain(|grant| !grant.is_uncertain() || !roles.contains(&(&grant.role, &grant.holder)));
         }
         sentences.extend(granted.iter().map(Grant::describe));
         sentences.extend(weakened(Kind::AccessWidened, resource_type, before, after));
@@ -95,10 +98,8 @@ fn documents(attribute: &Value) -> Option<Vec<Value>> {
 }
 
 impl Grant {
-    /// What is unknown because something is replaced will most likely be what it was.
-    fn may_be(&self, old: &Self) -> bool {
-        let agree = |new: &Value, old: &Value| new == old || *new == Value::Unknown;
-        self.role == old.role && agree(&self.holder, &old.holder) && agree(&self.on, &old.on)
+    fn is_uncertain(&self) -> bool {
+        self.holder == Value::Unknown || self.on == Value::Unknown
     }
 
     fn describe(&self) -> Phrase {

@@ -8,7 +8,7 @@ use crate::phrase::{Phrase, code};
 use crate::plan::{Action, Address, Completeness, Path, Resource, Step, Value};
 use crate::review::diff::document::json;
 use crate::review::diff::elements::{Pair, pair};
-use crate::review::diff::{is_zero, members, mirrored, same};
+use crate::review::diff::{Paths, is_zero, members, mirrored, same};
 
 pub(super) fn find(scope: &Scope) -> Found {
     let plan = scope.plan;
@@ -39,7 +39,8 @@ pub(super) fn find(scope: &Scope) -> Found {
             _ if is_refresh_only => changed(drift, &drifted(drift), "The apply will record that in the state."),
             _ => planned.and_then(|planned| reverted(drift, planned)).or_else(|| {
                 let mut paths = drifted(drift);
-                paths.retain(|path| relevant.iter().any(|used| !used.0.is_empty() && used.overlaps(path)));
+                let used = Paths::new(relevant.iter().copied().filter(|used| !used.0.is_empty()));
+                paths.retain(|path| used.overlaps(path));
                 changed(drift, &paths, "Changes in this plan may follow from that.")
             }),
         }
@@ -53,9 +54,9 @@ pub(super) fn find(scope: &Scope) -> Found {
 
 fn reverted(drift: &Resource, planned: &Resource) -> Option<Phrase> {
     let paths = undone(drift, planned);
-    let forces = |path: &Path| planned.forced_by.iter().any(|forcing| forcing.overlaps(path));
+    let forcing = Paths::new(&planned.forced_by);
     let is_restored = |path: &Path| alike(drift.before.at(path), planned.after.at(path));
-    let consequence = if paths.iter().any(|path| forces(path) && is_restored(path)) {
+    let consequence = if paths.iter().any(|path| forcing.overlaps(path) && is_restored(path)) {
         "Undoing that replaces the object."
     } else if paths.iter().all(is_restored) {
         "The apply will undo that."
@@ -93,13 +94,13 @@ pub fn drifted(drift: &Resource) -> Vec<Path> {
 
 /// Those of [`drifted`] that the planned change sets back, or that force its replacement.
 pub fn undone(drift: &Resource, planned: &Resource) -> Vec<Path> {
-    let mut paths = drifted(drift);
+    let (mut paths, forcing) = (drifted(drift), Paths::new(&planned.forced_by));
     paths.retain(|path| {
         let (recorded, found, wanted) = (drift.before.at(path), drift.after.at(path), planned.after.at(path));
-        let forces = planned.forced_by.iter().any(|forcing| forcing.overlaps(path));
+
         // A new object lacks what the provider had filled in, whoever changed it.
         let is_set = !planned.after.is_null() && (!planned.action.creates() || !wanted.is_empty());
-        *wanted != Value::Unknown && (forces || is_set) && sets_back(recorded, found, wanted)
+        *wanted != Value::Unknown && (is_set || forcing.overlaps(path)) && sets_back(recorded, found, wanted)
     });
     paths
 }
