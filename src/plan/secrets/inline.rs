@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::names::{is_credential, is_no_credential};
+use super::names::{is_credential, is_no_credential, is_reference};
 use crate::plan::Secret;
 
 /// Where `text` spells out a credential, in order and without overlap.
@@ -21,12 +21,15 @@ pub fn credentials(text: &str) -> Vec<Range<usize>> {
     spans
 }
 
-/// False for a pointer to the secret, or a variable that stands for it.
+/// False for a word that says there is no secret, or a shell variable that stands for it.
 fn is_literal(text: &str) -> bool {
     let is_shell_variable = |name: &str| name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-    !(is_no_credential(text)
-        || ["${", "$(", "{{", Secret::PLACEHOLDER].iter().any(|start| text.starts_with(start))
-        || text.strip_prefix('$').is_some_and(is_shell_variable))
+    !(is_no_credential(text) || stands_in(text) || text.strip_prefix('$').is_some_and(is_shell_variable))
+}
+
+/// Told by its start alone, so that the end of such a value is never sought.
+fn stands_in(text: &str) -> bool {
+    is_reference(text) || ["${", "$(", "{{", Secret::PLACEHOLDER].iter().any(|start| text.starts_with(start))
 }
 
 /// `user:PASSWORD@host`, from `start`.
@@ -61,6 +64,7 @@ fn assigned(text: &str, separator: usize) -> Option<Range<usize>> {
     };
     let until = |ends: &dyn Fn(char) -> bool| Some(start..start + value.split(ends).next()?.trim_end().len());
     match value.chars().next()? {
+        _ if stands_in(value.strip_prefix(['"', '\'']).unwrap_or(value)) => None,
         quote @ ('"' | '\'') => Some(start + 1..start + 1 + quoted_length(&value[1..], quote)),
         // In JSON a bare value is no string, and `secret:name` is part of an ARN.
         _ if is_colon && (unquoted.len() < spaced.len() || value.len() == after.len()) => None,

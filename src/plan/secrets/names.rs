@@ -71,8 +71,12 @@ fn ends_in(key: &str, endings: &[&[u8]]) -> bool {
 /// Whether the text under a credential's key only says where the secret is, or whether there is one.
 pub fn is_no_credential(text: &str) -> bool {
     const WORDS: [&str; 8] = ["", "true", "false", "null", "none", "enabled", "disabled", "aws_iam"];
+    is_reference(text) || WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// Whether a text starts as a cloud's name for an object does.
+pub fn is_reference(text: &str) -> bool {
     ["arn:", "projects/", "/subscriptions/"].iter().any(|prefix| text.starts_with(prefix))
-        || WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 /// Whether the provider uses a credential's name for the name of one.
