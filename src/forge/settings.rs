@@ -47,7 +47,7 @@ impl Kind {
         format!("PLANGATE_{}_{suffix}", self.slug().to_ascii_uppercase())
     }
 
-    pub(super) fn url_variable(self) -> String {
+    pub fn url_variable(self) -> String {
         self.variable(if self == Self::GitHub { "API_URL" } else { "URL" })
     }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::checkout::{Checkout, file_name, parent};
 use super::tool::Tool;
-use crate::forge::Kind;
+use crate::forge::{Kind, is_ci_file};
 use crate::policy::{FILE_NAMES, Policy};
 
 /// How every file that `init` writes begins.
@@ -59,25 +59,17 @@ struct Heading {
 }
 
 impl Existing {
-    pub fn read(checkout: &Checkout, forge: Kind) -> Self {
+    pub(super) fn read(checkout: &Checkout, forge: Kind) -> Self {
         let has = |folder| checkout.under(folder).next().is_some();
         // Once Gitea finds its own folder, it no longer runs what is in GitHub's.
         let workflow_folder = match forge {
             Kind::Gitea if has(".gitea/workflows") || !has(".github/workflows") => ".gitea/workflows",
             _ => ".github/workflows",
         };
-        let is_ci = |path: &&str| {
-            let is_in_place = match forge {
-                Kind::GitLab => path.contains("gitlab") || path.starts_with("ci/") || path.starts_with(".ci/"),
-                _ => parent(path) == workflow_folder || path.starts_with(".github/actions/"),
-            };
-            is_in_place && (path.ends_with(".yml") || path.ends_with(".yaml"))
-        };
-
         let policy = FILE_NAMES.iter().find(|name| checkout.has(name));
         let policy = policy.and_then(|name| Policy::parse(checkout.text(name).as_bytes()).ok());
         let mut existing = Self { workflow_folder, policy, ..Self::default() };
-        for path in checkout.under("").filter(is_ci) {
+        for path in checkout.under("").filter(|path| is_read_by(forge, path)) {
             let text = checkout.text(path);
             if text.starts_with(MARK) {
                 continue;
@@ -106,6 +98,17 @@ impl Existing {
     pub fn tool(&self) -> Option<Tool> {
         (self.plan.as_ref()?.command? == "tofu").then_some(Tool::Tofu)
     }
+}
+
+/// A mirrored repository can hold the CI files of several forges.
+pub fn is_read_by(forge: Kind, path: &str) -> bool {
+    let is_actions = ["/workflows/", "/actions/"].iter().any(|folder| path.contains(folder));
+    is_ci_file(path)
+        && match forge {
+            Kind::GitHub => is_actions && !path.starts_with(".gitea/"),
+            Kind::Gitea => is_actions,
+            Kind::GitLab => !is_actions,
+        }
 }
 
 fn find_step(path: &str, text: &str, verb: &str, our_call: &str) -> Option<Step> {

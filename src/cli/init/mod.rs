@@ -1,7 +1,7 @@
 //! `plangate init`: reads a checkout, and writes the policy and the CI files that suit it.
 
 mod checkout;
-mod existing;
+pub(super) mod existing;
 mod plans;
 mod quote;
 pub(super) mod remote;

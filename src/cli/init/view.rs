@@ -154,7 +154,7 @@ impl View {
         let environments = plans.iter().filter_map(|plan| Some((plan.name.rank, plan.name.environment.as_ref()?)));
         Self {
             forge,
-            forge_name: format!("{forge:?}"),
+            forge_name: forge.to_string(),
             enterprise_server: forge == Kind::GitHub
                 && Remote::of(&checkout.top)
                     .is_some_and(|remote| !remote.may_be("github.com") && !remote.may_be("ghe.com")),
