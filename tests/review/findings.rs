@@ -241,3 +241,13 @@ fn what_only_the_code_tells() {
     assert_eq!(found(&[]), [""; 0]);
     assert_eq!(found(&["--base", "before"]), [""; 0]);
 }
+
+#[test]
+fn dropping_the_last_element_or_importing_in_place_is_no_finding() {
+    let file = |name: &str| json!({ "filename": name });
+    let kept = change("local_file.x[0]", &["no-op"], file("alpha"), file("alpha"));
+    silent(Kind::IndexShift, plan_of([kept, change("local_file.x[1]", &["delete"], file("bravo"), Value::Null)]));
+    let mut imported = update("t", json!({ "size": 1 }), json!({ "size": 2 }));
+    imported["resource_changes"][0]["change"]["importing"] = json!({ "id": "x" });
+    silent(Kind::ImportReplaced, imported);
+}
