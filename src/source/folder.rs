@@ -107,6 +107,10 @@ impl<'a> Repository<'a> {
         !self.entries(side, folder).is_empty()
     }
 
+    pub fn is_unit(&self, folder: &str) -> bool {
+        self.entries(Side::Head, folder).iter().any(|(path, _)| split(path).1 == TERRAGRUNT_FILE)
+    }
+
     /// The side on which a folder is best read: the head, unless it is only in the base.
     pub fn side_of(&self, folder: &str) -> Side {
         if self.has(Side::Head, folder) { Side::Head } else { Side::Base }

@@ -26,6 +26,7 @@ pub(super) struct Search {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     words_matched: usize,
+    holds_called_modules: bool,
     is_not_library: bool,
     words_left: Reverse<usize>,
     differs: bool,
@@ -47,8 +48,9 @@ pub(super) fn search(repository: &Repository, subject: Subject) -> Search {
     }
     let name = words(subject.name);
     let mut ranked: Vec<_> = (repository.listings.iter())
-        .filter(|(folder, _)| holds_called_modules(repository, folder, subject.plan))
-        .map(|(folder, listing)| (Reverse(rank(&name, folder, listing)), *folder))
+        .map(|(folder, listing)| {
+            (Reverse(rank(&name, folder, listing, holds_called_modules(repository, folder, subject.plan))), *folder)
+        })
         .collect();
     ranked.sort();
     // With one tree, nothing tells what changed; but then the files are on disk, where reading costs nothing.
@@ -99,7 +101,7 @@ pub fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
-fn rank(name: &[String], folder: &str, listing: &Listing) -> Rank {
+fn rank(name: &[String], folder: &str, listing: &Listing, holds_called_modules: bool) -> Rank {
     let path = words(folder);
     let var_files: Vec<_> = listing.var_files.iter().flat_map(|file| words(stem(&file[folder.len()..]))).collect();
     let score = |word: &String| match () {
@@ -111,6 +113,7 @@ fn rank(name: &[String], folder: &str, listing: &Listing) -> Rank {
     let is_library = |step: &String| matches!(step.trim_end_matches('s'), "module" | "example" | "test" | "fixture");
     Rank {
         words_matched,
+        holds_called_modules,
         is_not_library: !path.iter().any(is_library),
         words_left: Reverse(if words_matched == 0 {
             0
@@ -130,14 +133,15 @@ fn abbreviates(short: &str, long: &str) -> bool {
         && short.chars().all(|letter| letter.is_alphabetic() && letters.any(|other| other == letter))
 }
 
-/// Rules a folder out with no file fetched: most local modules that the plan calls must be where it says.
+/// Whether a local module that the plan calls is where it would be from here. It is no proof: a link or a submodule
+/// is not in the tree.
 fn holds_called_modules(repository: &Repository, folder: &str, plan: &Plan) -> bool {
     let calls = plan.configuration.iter().flat_map(|module| module.calls.values());
     let mut sources = calls.filter_map(|call| call.local_source.as_deref()).peekable();
     sources.peek().is_none()
         || !repository.has(Side::Head, folder)
         || sources.any(|source| join(folder, source).is_none_or(|path| repository.has(Side::Head, &path)))
-        || repository.open(Side::Head, folder).is_some_and(|folder| folder.is_unit)
+        || repository.is_unit(folder)
 }
 
 /// The resources and module calls at the top of a plan.
@@ -171,7 +175,9 @@ impl<'a> Blocks<'a> {
             Some(module) if !module.unfetched.is_empty() => (Fit::Unfetched, module.unfetched),
             Some(module) if module.is_read() => {
                 let before = if side == Side::Base { self.compare(&self.before, &module) } else { Fit::No };
-                (self.compare(&self.after, &module).max(before), Vec::new())
+                // A unit may take its module from a file that it includes.
+                let least = if module.is_unit { Fit::Close } else { Fit::No };
+                (self.compare(&self.after, &module).max(before).max(least), Vec::new())
             }
             _ => (Fit::Close, Vec::new()),
         }

@@ -12,7 +12,7 @@ use super::{Instance, Source, Trace, Upstream, Variable};
 use crate::plan::{Address, Expression, Key, Module, Path, Step, Text};
 
 /// Bounds on one trace, which code can make circular, or as large as the plan.
-const MAX_STEPS: usize = 2000;
+const MAX_STEPS: usize = 600;
 const MAX_DEPTH: usize = 160;
 
 /// One instance of a module.

@@ -8,7 +8,7 @@ use plangate::plan::{Action, Plan};
 use plangate::review::{Review, Snippet};
 use serde_json::{Value, json};
 
-use crate::source_support::{BOTH, case_inputs, deleted, replaced, reviews};
+use crate::source_support::{BOTH, case_inputs, configured, deleted, replaced, reviews, with_unknown};
 use crate::support::{Case, change, inputs, list, plan_of};
 
 fn found(review: &Review) -> BTreeSet<String> {
@@ -109,6 +109,44 @@ fn thousands_of_renames_are_each_paired_rightly() {
 }
 
 #[test]
+fn a_long_chain_of_objects_known_only_by_what_they_refer_to_is_paired_to_its_end() {
+    const LENGTH: usize = 200;
+    let names = (0..LENGTH).map(|n| format!("x_y.new_{n}")).collect_vec();
+    let pair = |n: usize| {
+        let old = deleted(
+            &format!("x_y.old{n}"),
+            json!({ "id": format!("id-{}-end", n + 1), "parent": format!("id-{n}-end") }),
+        );
+        match n {
+            0 => [old, with_unknown(created(&names[n], json!({ "parent": "id-0-end" })), &["id"])],
+            _ => [old, with_unknown(created(&names[n], json!({})), &["id", "parent"])],
+        }
+    };
+    let block = |n: usize| {
+        let references = n.checked_sub(1).map(|previous| format!("{}.id", names[previous]));
+        (names[n].as_str(), json!({ "parent": { "references": references.as_slice() } }))
+    };
+    let inputs = inputs([("prod", &configured(plan_of((0..LENGTH).flat_map(pair)), (0..LENGTH).map(block)))]);
+    assert_eq!(found(&reviews(&inputs)[0]), (0..LENGTH).map(|n| format!("x_y.old{n} -> x_y.new_{n}: true")).collect());
+}
+
+#[test]
+fn importing_the_object_that_is_deleted_is_a_rename() {
+    let imported = |address, id| {
+        let mut entry = change(address, &["no-op"], json!({ "id": id, "size": 1 }), json!({ "id": id, "size": 1 }));
+        entry["change"]["importing"] = json!({ "id": id });
+        entry
+    };
+    let changes = [
+        deleted("x_y.old", json!({ "id": "one", "size": 1 })),
+        imported("x_y.new", "one"),
+        deleted("x_y.other", json!({ "id": "two", "size": 1 })),
+        imported("module.m.x_y.other", "three"),
+    ];
+    assert_eq!(found_in(changes), ["x_y.old -> x_y.new: true"]);
+}
+
+#[test]
 fn instances_that_all_get_new_values_do_not_shift() {
     let entry = |n: usize| {
         replaced(
@@ -159,6 +197,8 @@ fn planning_again_bears_out_each_moved_block() {
         "count-to-for-each",
         "module-renamed",
         "tofu-rename-not-enough",
+        "secret-twins",
+        "tofu-module-key-renamed",
     ];
     for case in names.map(Case::named) {
         let inputs = case_inputs(&case, BOTH);

@@ -123,6 +123,17 @@ fn a_changed_root_is_covered_only_by_its_own_plan() {
 }
 
 #[test]
+fn a_root_is_found_though_its_modules_are_not_in_the_tree() {
+    let mut plan = plan_of([deleted("x_y.gone", json!({}))]);
+    plan["configuration"] =
+        json!({ "root_module": { "module_calls": { "m": { "source": "../submodule", "module": {} } } } });
+    let tree = files([("infra/main.tf", "module \"m\" {\n  source = \"../submodule\"\n}\n")]);
+    let mut inputs = inputs([("prod", &plan)]);
+    fetch(&mut inputs, Some(&tree), Some(&tree));
+    assert_eq!(reviews(&inputs)[0].source.roots, ["infra"]);
+}
+
+#[test]
 fn var_files_and_workspaces_share_one_root() {
     let base = files([("infra/main.tf", KEPT), ("infra/backend.tf", BACKEND), ("infra/vars/prod.tfvars", "")]);
     let head = touched(&base, &["infra/vars/prod.tfvars"]);
@@ -136,12 +147,15 @@ fn what_terragrunt_only_includes_or_runs_needs_no_plan_of_its_own() {
         ("live/terragrunt.hcl", "remote_state {}\n"),
         ("live/db/terragrunt.hcl", "terraform {\n  source = \"../../modules/db\"\n}\n"),
         ("live/dns/terragrunt.hcl", "terraform {\n  source = \"tfr:///acme/dns/aws?version=1.0.0\"\n}\n"),
+        ("live/cdn/terragrunt.hcl", "include \"shared\" {}\n"),
+        ("live/cdn/extra.tf", "resource \"x_y\" \"extra\" {}\n"),
         ("modules/db/main.tf", KEPT),
         ("modules/db/backend.tf", BACKEND),
     ]);
     let head = touched(&base, &["live/terragrunt.hcl", "modules/db/main.tf", "live/dns/terragrunt.hcl"]);
     assert_eq!(uncovered(&["live/db", "live/dns"], &head, &base), [""; 0]);
     assert_eq!(uncovered(&["live/db"], &head, &base), ["live/dns"]);
+    assert_eq!(uncovered(&["live/cdn"], &touched(&base, &["live/cdn/extra.tf"]), &base), [""; 0]);
 }
 
 #[test]

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use crate::plan::{Path, Resource, Step, Value};
 use crate::review::diff::{members, same};
 
-/// More than these say nothing new, and each costs a trace.
-const MAX_LEAVES: usize = 16;
+/// How many of an object's leaves are worth a trace each.
+pub const MAX_TRACED: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct Leaf<'a> {
@@ -22,7 +22,7 @@ pub fn leaves<'a>(resource: &'a Resource, paths: &[Path]) -> Vec<Leaf<'a>> {
     let mut found: Vec<Leaf> = Vec::new();
     // A provider may list both a block and the attribute within it that is to blame.
     let is_outer = |at: usize| paths.get(at + 1).is_some_and(|next| next.starts_with(paths[at]));
-    for path in (0..paths.len()).filter(|&at| !is_outer(at)).map(|at| paths[at]).take(MAX_LEAVES) {
+    for path in (0..paths.len()).filter(|&at| !is_outer(at)).map(|at| paths[at]) {
         let whole = Leaf { path: path.clone(), old: resource.before.at(path), new: resource.after.at(path) };
         let mut within = Vec::new();
         descend(whole.clone(), &mut within);
@@ -33,9 +33,8 @@ pub fn leaves<'a>(resource: &'a Resource, paths: &[Path]) -> Vec<Leaf<'a>> {
 
 fn descend<'a>(leaf: Leaf<'a>, found: &mut Vec<Leaf<'a>>) {
     match (leaf.old, leaf.new) {
-        _ if found.len() >= MAX_LEAVES => {}
         (Value::Map(_), Value::Map(_)) => {
-            for (name, old, new) in members(leaf.old, leaf.new) {
+            for (name, old, new) in members(leaf.old, leaf.new).filter(|(_, old, new)| old != new) {
                 descend(Leaf { path: leaf.path.join(Step::Name(name.into())), old, new }, found);
             }
         }

@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::changes::{Changes, innermost_key, is_exact, keys};
-use super::leaf::{Leaf, leaves, mentions};
+use super::leaf::{Leaf, MAX_TRACED, leaves, mentions};
 use crate::plan::{Action, Path, Reason, Resource, Value};
 use crate::review::diff::{members, same};
 use crate::source::{Instance, Upstream};
@@ -72,7 +72,9 @@ impl<'a> Changes<'_, 'a> {
 
     /// For each changed part of these paths that follows another object, that object.
     pub fn links(&self, resource: &'a Resource, paths: &[Path]) -> Vec<Link<'a>> {
-        leaves(resource, paths).into_iter().filter_map(|leaf| self.link(resource, leaf)).collect()
+        // An unknown value is the likeliest to come from elsewhere.
+        let likeliest_first = leaves(resource, paths).into_iter().sorted_by_cached_key(|leaf| !leaf.new.has_unknown());
+        likeliest_first.take(MAX_TRACED).filter_map(|leaf| self.link(resource, leaf)).collect()
     }
 
     fn link(&self, resource: &'a Resource, leaf: Leaf<'a>) -> Option<Link<'a>> {

@@ -4,13 +4,13 @@ use itertools::Itertools;
 
 use super::changes::Changes;
 use super::deletion;
-use super::leaf::{Leaf, leaves, mentions};
+use super::leaf::{Leaf, MAX_TRACED, leaves, mentions};
 use super::link::{Evidence, Link};
 use crate::phrase;
 use crate::phrase::{Phrase, code};
 use crate::plan::{Action, Path, Reason, Resource, Value};
 use crate::review::Relocations;
-use crate::review::diff::{mirrored, same};
+use crate::review::diff::{Paths, mirrored, same};
 use crate::review::findings::drift::undone;
 use crate::review::words::{brief, brief_pair, is_long, sentences, some};
 use crate::source::Trace;
@@ -55,7 +55,7 @@ impl<'a> Wording<'_, 'a> {
                 parts.extend(linked.zip(followed).map(|(leaf, from)| phrase!("{} {} {}.", subject(leaf), verb, from)));
                 let own: Vec<_> = leaves.iter().filter(|leaf| linked.is_none_or(|it| it.path != leaf.path)).collect();
                 let origin = |leaf: &&Leaf| Some(phrase!("{} {}.", subject(leaf), self.origin(resource, leaf)?));
-                parts.extend(self.by_hand(resource).or_else(|| own.iter().find_map(origin)));
+                parts.extend(self.by_hand(resource).or_else(|| own.iter().take(MAX_TRACED).find_map(origin)));
             }
         }
         parts.extend(self.relocation(resource));
@@ -109,13 +109,15 @@ impl<'a> Wording<'_, 'a> {
         let names = some(leaves.iter().map(|leaf| code(&leaf.path)));
         let (verb, past) = if leaves.len() == 1 { ("changes", "was") } else { ("change", "were") };
         let drifted = self.changes.drifted(resource);
+        let drifted = Paths::new(&drifted);
         if leaves.is_empty() {
             phrase!("it {}", self.fate(resource))
-        } else if leaves.iter().all(|leaf| drifted.iter().any(|path| path.overlaps(&leaf.path))) {
+        } else if leaves.iter().all(|leaf| drifted.overlaps(&leaf.path)) {
             phrase!("{} {} changed outside Terraform", names, past)
         } else {
             let origins = leaves
                 .iter()
+                .take(MAX_TRACED)
                 .find_map(|leaf| self.inputs(&self.changes.source.trace(&resource.address, &leaf.path), leaf));
             phrase!("{} {}{}", names, verb, origins.map(|it| phrase!(" (from {})", it)).unwrap_or_default())
         }
@@ -210,7 +212,10 @@ impl Changes<'_, '_> {
     /// The changes made outside Terraform that force a replacement.
     pub fn forcing_drift(&self, resource: &Resource) -> Vec<Path> {
         let mut paths = self.drifted(resource);
-        paths.retain(|path| resource.forced_by.iter().any(|forcing| forcing.overlaps(path)));
+        if !paths.is_empty() {
+            let forcing = Paths::new(&resource.forced_by);
+            paths.retain(|path| forcing.overlaps(path));
+        }
         paths
     }
 }

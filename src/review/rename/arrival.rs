@@ -53,9 +53,13 @@ impl<'a> Arrival<'a> {
         created.iter().map(arrival).collect()
     }
 
+    pub fn suppliers(&self) -> impl Iterator<Item = &Supplier<'a>> {
+        self.unknowns.iter().flat_map(|unknown| &unknown.suppliers)
+    }
+
     /// Values that the old object would hold, were this one a rename.
     pub fn expected_old_values(&self, pairs: &Pairs<'a>) -> impl Iterator<Item = &'a Value> {
-        let suppliers = self.unknowns.iter().flat_map(|unknown| &unknown.suppliers).filter(|it| it.is_sure);
+        let suppliers = self.suppliers().filter(|it| it.is_sure);
         let supplied = suppliers.filter_map(|it| Some(pairs.earlier(it.resource)?.before.at(&it.attribute)));
         self.replaces.iter().map(|(old, _)| *old).chain(supplied)
     }

@@ -128,6 +128,10 @@ impl<'a> Likeness<'a> {
     }
 
     pub fn is_plausible(&self) -> bool {
+        if self.to.import.is_some() {
+            let id = self.from.before.get("id");
+            return !id.is_empty() && id == self.to.before.get("id");
+        }
         let is_related = is_related(&self.from.address, &self.to.address);
         if self.differing.is_empty() {
             // Defaults count here, but for the region, which all objects share.

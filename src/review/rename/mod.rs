@@ -17,8 +17,8 @@ use likeness::{Likeness, Pairs};
 
 /// A trait that more deleted objects share than this tells none of them apart.
 const FEW: usize = 12;
-/// Each round can pair the objects that refer to those of the round before.
-const ROUNDS: usize = 8;
+/// Each look at all the objects can settle ties, and references that only the values show.
+const ROUNDS: usize = 4;
 
 #[derive(Debug)]
 pub struct Rename<'a> {
@@ -41,36 +41,45 @@ pub(super) fn find<'a>(changes: &Changes<'_, 'a>, is_taken: impl Fn(&Resource) -
     let free = || managed(plan).filter(|resource| resource.deposed.is_none() && !is_taken(resource));
     let deleted: Vec<_> = free().filter(|resource| resource.action == Action::Delete).collect();
     let types: HashSet<_> = deleted.iter().map(|resource| resource.resource_type()).collect();
-    // What was deleted by hand is created again at its own address.
-    let is_new = |it: &&Resource| it.action == Action::Create && it.moved_from.is_none() && changes.drift(it).is_none();
+    // What was deleted by hand is created again at its own address. An import can bring in the very object that goes.
+    let arrives = |it: &Resource| it.action == Action::Create || (it.import.is_some() && !it.action.destroys());
+    let is_new = |it: &&Resource| arrives(it) && it.moved_from.is_none() && changes.drift(it).is_none();
     let created: Vec<_> = free().filter(is_new).filter(|resource| types.contains(resource.resource_type())).collect();
     if created.is_empty() {
         return Vec::new();
     }
     let arrivals = Arrival::all(changes, &created);
     let (index, mut pairs) = (Index::of(&deleted), Pairs::default());
+    let mut users: HashMap<_, Vec<_>> = HashMap::default();
+    for arrival in &arrivals {
+        arrival.suppliers().for_each(|supplier| users.entry(&supplier.resource.address).or_default().push(arrival));
+    }
     // An object waits for those that it refers to, until nothing more is to be learnt.
     for is_patient in [true, false] {
         for _ in 0..ROUNDS {
-            let found = mutual_best(&arrivals, &index, &pairs, is_patient);
+            let mut found = mutual_best(arrivals.iter(), &index, &pairs, is_patient);
             if found.is_empty() {
                 break;
             }
-            found.into_iter().for_each(|(from, to)| pairs.add(from, to));
+            while !found.is_empty() {
+                found.iter().for_each(|(from, to)| pairs.add(from, to));
+                let woken = found.iter().filter_map(|(_, to)| users.get(&to.address)).flatten().copied();
+                found = mutual_best(woken.unique_by(|arrival| &arrival.resource.address), &index, &pairs, true);
+            }
         }
     }
     conclude(changes, &arrivals, &pairs)
 }
 
 /// The pairs in which each is the other's one best match. Twins that nothing tells apart stay unpaired.
-fn mutual_best<'a>(
-    arrivals: &[Arrival<'a>],
+fn mutual_best<'r, 'a: 'r>(
+    arrivals: impl Iterator<Item = &'r Arrival<'a>>,
     index: &Index<'a>,
     pairs: &Pairs<'a>,
     is_patient: bool,
 ) -> Vec<(&'a Resource, &'a Resource)> {
     let mut edges = Vec::new();
-    for arrival in arrivals.iter().filter(|arrival| pairs.earlier(arrival.resource).is_none()) {
+    for arrival in arrivals.filter(|arrival| pairs.earlier(arrival.resource).is_none()) {
         for from in index.candidates(arrival, pairs) {
             let likeness = Likeness::of(from, arrival, pairs);
             if likeness.is_plausible() && !(is_patient && likeness.is_waiting) {

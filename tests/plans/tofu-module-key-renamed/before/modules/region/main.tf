@@ -1,0 +1,6 @@
+variable "city" {}
+
+module "site" {
+  source = "../site"
+  city   = var.city
+}
