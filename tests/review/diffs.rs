@@ -132,6 +132,12 @@ fn a_new_order_is_not_hidden() {
 }
 
 #[test]
+fn reordered_rules_show_only_their_real_change() {
+    let rules = |ports: &[u32]| ports.iter().map(|port| json!({ "port": port })).collect::<Value>();
+    assert_eq!(attribute(rules(&[80, 443]), rules(&[443, 22, 80])), [r#"a[1]: + {"port": 22}"#]);
+}
+
+#[test]
 fn json_is_compared_by_structure() {
     let lines = recorded("aws-iam-wildcard", "plan", "aws_iam_policy.deploy");
     assert!(matches!(&lines[..], [line] if line.starts_with("policy.Statement[1]: + {")), "{lines:?}");

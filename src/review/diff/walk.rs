@@ -143,6 +143,7 @@ impl<'a> Walk<'a> {
         if matching.reordered && is_plain(before) && is_plain(after) {
             return self.whole(before, after);
         }
+        let shown = self.diff.changes.len();
         for pair in matching.pairs {
             let (Pair::Both(_, index) | Pair::Removed(index) | Pair::Added(index)) = pair;
             self.path.0.push(Step::Index(index));
@@ -153,7 +154,10 @@ impl<'a> Walk<'a> {
             }
             self.path.0.pop();
         }
-        if matching.reordered {
+        // Beside a real change, the order of rules is noise. That of arguments or of `ordered_` blocks is not.
+        let is_sequence =
+            !matches!(new, [Value::Map(_), ..]) || self.path.names().any(|name| name.starts_with("ordered_"));
+        if matching.reordered && (is_sequence || self.diff.changes.len() == shown) {
             self.note(Edit::Reordered);
         }
     }
