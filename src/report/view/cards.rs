@@ -103,7 +103,7 @@ impl<'a> Dealer<'_, 'a> {
             return None;
         };
         match snippet_text(way) {
-            Some(code) if self.snippets.contains(code) => fact.text.push(" (the same as above)"),
+            Some(code) if self.snippets.contains(code) => fact.text.push(" the same lines as above."),
             Some(code) => {
                 fact.snippet = room.share(2, |room| room.admit(snippet(way))).flatten();
                 self.snippets.extend(fact.snippet.as_ref().map(|_| code));
@@ -168,7 +168,8 @@ fn takes_along(followers: &[Entry], nested: &[Entry]) -> Fact {
     } else {
         items.push(text!("{}, listed apart", types(&elsewhere)));
     }
-    items.extend(nested.iter().map(Entry::brief));
+    let is_indirect = |entry: &&Entry| entry.lost.is_some_and(|lost| lost.cause.follows != Some(lost.cause.root));
+    items.extend(nested.iter().sorted_by_key(is_indirect).map(Entry::as_follower));
     Fact { items, ..Fact::new("Takes with it", Noun("more resource", "more resources").count(followers.len())) }
 }
 

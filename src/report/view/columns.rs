@@ -84,11 +84,7 @@ fn row(names: &[&str], difference: &Difference, room: &Room) -> Row {
         Some(value) if is_shown(value) => code(shown.next().unwrap_or_default()),
         Some(_) => aside("not set"),
     };
-    let age = match difference.age {
-        Age::New => aside("differs from now on"),
-        Age::Standing => Text::default(),
-        Age::Removed => Text::default(),
-    };
+    let age = if difference.age == Age::New && !difference.name_only { aside("new") } else { Text::default() };
     let last = names.last().copied().map(name).unwrap_or_default();
     let weaker = difference.less_protected.then(|| text!("⚠️ {}", strong(text!("{} is less protected", last))));
     let source = match difference.diverged {

@@ -125,6 +125,15 @@ impl<'a> Entry<'a> {
         Text::join([Text::dotted([self.subject(), self.what_happens().into()]), why], ": ")
     }
 
+    /// For the list under its root, which has told the cause.
+    pub fn as_follower(&self) -> Text {
+        let Some(lost) = self.lost.filter(|lost| !lost.resource.forced_by.is_empty()) else { return self.brief() };
+        let forcing = Text::some(lost.resource.forced_by.iter().map(code), 5);
+        let parent = lost.cause.follows.filter(|parent| *parent != lost.cause.root);
+        let parent = parent.map(|parent| text!(", through {}", code(parent))).unwrap_or_default();
+        text!("{} · {}, for its {}{}", self.subject(), self.what_happens(), forcing, parent)
+    }
+
     /// All but the ways out.
     pub fn facts(&self) -> Vec<Fact> {
         let mut facts = Vec::new();
@@ -140,7 +149,9 @@ impl<'a> Entry<'a> {
         let Some(lost) = self.lost else { return facts };
         facts.extend(lost.loss.as_ref().map(|loss| Fact::new("Lost", loss)));
         facts.push(Fact::new("Why", &lost.cause.why));
-        if let Some(root) = self.root() {
+        // The nearest reason often tells the whole chain.
+        let is_told = || lost.cause.why.to_string().contains(lost.cause.root_change.to_string().trim_start_matches("it "));
+        if let Some(root) = self.root().filter(|root| lost.cause.follows != Some(*root) || !is_told()) {
             let via = Text::list(lost.cause.via.iter().map(code));
             let via = if via.is_empty() { via } else { text!(" It reaches this one through {}.", via) };
             facts.push(Fact::new("Starts at", text!("{}: {}.{}", code(root), &lost.cause.root_change, via)));

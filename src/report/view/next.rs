@@ -26,11 +26,15 @@ pub fn next(assessment: &Assessment, setting: &Setting, room: &mut Room) -> Opti
         false => "To go ahead without a fix",
     };
     // Away from a pull request, a hold on a plan has a code that the pull request would not know.
-    let by_flag = setting.venue == Venue::BeforeApply || setting.venue == Venue::Local && !are_losses;
+    let by_flag = setting.venue == Venue::Local && !are_losses;
     let mut notes = Vec::new();
     let text = match setting.venue {
         _ if by_flag => text!("{}, run the command again with:", condition),
-        Venue::MergeGroup => {
+        Venue::BeforeApply => {
+ notes.push(text!("Then run this job again. Where there is no pull request, give the codes to `--ack`."));
+ text!("{}, {} comments this line on the merged pull request, then the reason:", condition, &gate.who)
+ }
+ Venue::MergeGroup => {
             notes.push(text!("Then add the pull request to the queue again."));
             text!("{}, {} comments this line on the pull request, then the reason:", condition, &gate.who)
         }

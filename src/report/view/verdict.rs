@@ -44,7 +44,7 @@ fn passed(assessment: &Assessment, totals: &Totals) -> (&'static str, Text) {
         let is_loss = |lost: &crate::review::Destruction| !matches!(lost.protection, Protection::Routine);
         let losing = assessment.reviews.iter().filter(|review| review.destructions.iter().any(is_loss));
         let what = Noun("unprotected resource is", "unprotected resources are").count(destroyed);
-        ("⚠️", text!("Passed: {} destroyed in {}", what, plans(losing.map(|review| review.named.name.full.as_str()))))
+        ("⚠️", text!("Passed: {} destroyed{}", what, place(losing.map(|review| review.named.name.full.as_str()))))
     } else if totals.routine > 0 {
         ("✅", text!("Passed: {}", totals.in_words()))
     } else if !totals.is_empty() {
@@ -69,19 +69,25 @@ fn trouble<'a>(holds: impl Iterator<Item = &'a Hold>) -> Text {
         match holds[0].kind {
             HoldKind::Destruction => {
                 let what = Noun("protected resource is", "protected resources are").count(holds.len());
-                text!("{} destroyed in {}", what, plans(names()))
+                text!("{} destroyed{}", what, place(names()))
             }
             HoldKind::MissingPlan => plan_is("missing"),
             HoldKind::StalePlan => plan_is("out of date"),
             HoldKind::UnreadablePlan => plan_is("unreadable"),
             HoldKind::PartialPlan => plan_is("incomplete"),
             HoldKind::UnknownAction => {
-                text!("{} unknown in {}", Noun("action is", "actions are").count(holds.len()), plans(names()))
+                text!("{} unknown{}", Noun("action is", "actions are").count(holds.len()), place(names()))
             }
             HoldKind::Policy => text!("the policy changes"),
         }
     };
     Text::join(kinds.iter().map(clause), "; ")
+}
+
+/// " in prod", or nothing for a lone plan that has no name of its own.
+fn place<'a>(names: impl Iterator<Item = &'a str>) -> Text {
+    let plans = plans(names);
+    if plans == name("default") { Text::default() } else { text!(" in {}", plans) }
 }
 
 pub fn banner(assessment: &Assessment, totals: &Totals, venue: Venue, history: &History, room: &mut Room) -> Banner {
