@@ -45,9 +45,10 @@ pub fn prose(text: &Text) -> String {
     out
 }
 
-/// A pipe splits a table cell even inside a code span.
+/// A pipe splits a table cell even inside a code span. Parsers disagree on whether `\\|` does, so an invisible word
+/// joiner keeps a backslash of the text apart from ours.
 pub fn cell(text: &Text) -> String {
-    prose(text).replace('|', "\\|")
+    prose(text).replace("\\|", "\\\u{2060}|").replace('|', "\\|")
 }
 
 /// For a `<summary>`, where Markdown is not read.

@@ -150,7 +150,8 @@ impl<'a> Entry<'a> {
         facts.extend(lost.loss.as_ref().map(|loss| Fact::new("Lost", loss)));
         facts.push(Fact::new("Why", &lost.cause.why));
         // The nearest reason often tells the whole chain.
-        let is_told = || lost.cause.why.to_string().contains(lost.cause.root_change.to_string().trim_start_matches("it "));
+        let is_told =
+            || lost.cause.why.to_string().contains(lost.cause.root_change.to_string().trim_start_matches("it "));
         if let Some(root) = self.root().filter(|root| lost.cause.follows != Some(*root) || !is_told()) {
             let via = Text::list(lost.cause.via.iter().map(code));
             let via = if via.is_empty() { via } else { text!(" It reaches this one through {}.", via) };

@@ -8,6 +8,9 @@ use crate::assess::Assessment;
 use crate::report::text::{Noun, Text, code, strong, text};
 use crate::review::findings::{Finding, Kind};
 
+/// The icon of findings that only inform.
+pub const MILD: &str = "ℹ️";
+
 /// Further lines are folded.
 const OPEN_LINES: usize = 8;
 
@@ -19,10 +22,16 @@ pub struct Findings<'a>(Vec<Alike<'a>>);
 impl<'a> Findings<'a> {
     pub fn new(assessment: &'a Assessment<'a>) -> Self {
         let all = assessment.reviews.iter().sorted_by_key(|review| gravity(review)).flat_map(|review| {
-            let told = review.destructions.iter().filter(|lost| lost.loss.is_some());
-            let told: HashSet<_> = told.map(|lost| lost.resource.address.as_str()).collect();
-            // "Lost" says this already.
-            let is_news = move |it: &&Finding| it.kind != Kind::NoFinalBackup || !told.contains(it.address.as_str());
+            // A card says these already, as "Lost" and "Way out".
+            let told = review.destructions.iter().flat_map(|lost| {
+                let kinds = [
+                    lost.loss.as_ref().map(|_| Kind::NoFinalBackup),
+                    lost.ways_out.first().map(|_| Kind::ImportReplaced),
+                ];
+                kinds.into_iter().flatten().map(|kind| (kind, lost.resource.address.as_str()))
+            });
+            let told: HashSet<_> = told.collect();
+            let is_news = move |finding: &&'a Finding| !told.contains(&(finding.kind, finding.address.as_str()));
             review.findings.iter().filter(is_news).map(|finding| (review.named.name.full.as_str(), finding))
         });
         // A line names some plans and some addresses, so it may join only addresses that have the same plans.
@@ -56,7 +65,8 @@ fn line(alike: &Alike, most: usize) -> Text {
     text!("{} {}: {}", icon, Text::dotted(place), &finding.message)
 }
 
-fn label(kind: Kind) -> (&'static str, &'static str) {
+/// The icon and the name.
+pub fn label(kind: Kind) -> (&'static str, &'static str) {
     match kind {
         Kind::ApplyWillFail => ("❌", "The apply will fail"),
         Kind::NoFinalBackup => ("⚠️", "No final backup"),
@@ -70,9 +80,9 @@ fn label(kind: Kind) -> (&'static str, &'static str) {
         Kind::UnknownName => ("⚠️", "Name unknown until apply"),
         Kind::FailedCheck => ("⚠️", "Check failed"),
         Kind::Drift => ("⚠️", "Changed outside Terraform"),
-        Kind::RunsProvisioner => ("ℹ️", "Runs a provisioner"),
-        Kind::IgnoreChangesAdded => ("ℹ️", "`ignore_changes` added"),
-        Kind::Forgotten => ("ℹ️", "No longer managed"),
-        Kind::CosmeticUpdate => ("ℹ️", "Formatting only"),
+        Kind::RunsProvisioner => (MILD, "Runs a provisioner"),
+        Kind::IgnoreChangesAdded => (MILD, "`ignore_changes` added"),
+        Kind::Forgotten => (MILD, "No longer managed"),
+        Kind::CosmeticUpdate => (MILD, "Formatting only"),
     }
 }

@@ -63,11 +63,12 @@ fn first_line(change: &Change, path: &str, longest: usize) -> String {
     format!("{sign}   {path}{value}{}{}", if remarks.is_empty() { "" } else { "  # " }, remarks.join("; "))
 }
 
+/// The bar keeps any line from starting with `/`, as a GitLab quick action does.
 fn text_line(line: &Line, longest: usize) -> String {
     match line {
-        Line::Same(text) => format!("        {}", clip(text, longest)),
-        Line::Removed(text) => format!("-       {}", clip(text, longest)),
-        Line::Added(text) => format!("+       {}", clip(text, longest)),
+        Line::Same(text) => format!("      | {}", clip(text, longest)),
+        Line::Removed(text) => format!("-     | {}", clip(text, longest)),
+        Line::Added(text) => format!("+     | {}", clip(text, longest)),
         Line::Skipped(count) => format!("      # {}", Noun("unchanged line", "unchanged lines").count(*count)),
     }
 }

@@ -31,10 +31,10 @@ pub fn next(assessment: &Assessment, setting: &Setting, room: &mut Room) -> Opti
     let text = match setting.venue {
         _ if by_flag => text!("{}, run the command again with:", condition),
         Venue::BeforeApply => {
- notes.push(text!("Then run this job again. Where there is no pull request, give the codes to `--ack`."));
- text!("{}, {} comments this line on the merged pull request, then the reason:", condition, &gate.who)
- }
- Venue::MergeGroup => {
+            notes.push(text!("Then run this job again. Where there is no pull request, give the codes to `--ack`."));
+            text!("{}, {} comments this line on the merged pull request, then the reason:", condition, &gate.who)
+        }
+        Venue::MergeGroup => {
             notes.push(text!("Then add the pull request to the queue again."));
             text!("{}, {} comments this line on the pull request, then the reason:", condition, &gate.who)
         }

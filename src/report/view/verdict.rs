@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Banner, Room, Totals, plans};
+use super::{Banner, Room, Totals, findings, plans};
 use crate::assess::Assessment;
 use crate::gate::{Hold, HoldKind, Verdict};
 use crate::report::Venue;
@@ -34,8 +34,14 @@ pub fn title(assessment: &Assessment, totals: &Totals, venue: Venue) -> (&'stati
         return ("✅", text!("Accepted: {}", trouble(gate.holds.iter())));
     }
     let (icon, outcome) = passed(assessment, totals);
-    let findings = (totals.findings > 0).then(|| Noun("finding", "findings").count(totals.findings));
-    (icon, Text::join([outcome, findings.unwrap_or_default()], "; "))
+    let findings = Noun("finding", "findings").count(totals.findings);
+    // A green tick must not stand above a port opened to the world.
+    let gravest = assessment.reviews.iter().flat_map(|review| &review.findings).map(|finding| finding.kind).min();
+    match gravest.map(findings::label) {
+        None => (icon, outcome),
+        Some((findings::MILD, _)) => (icon, text!("{}; {}", outcome, findings)),
+        Some((_, label)) => ("⚠️", text!("{}. {} ({})", outcome, label, findings)),
+    }
 }
 
 fn passed(assessment: &Assessment, totals: &Totals) -> (&'static str, Text) {
