@@ -20,7 +20,6 @@ mod names;
 mod renames;
 mod scale;
 mod secrets;
-mod secrets;
 mod source;
 mod source_support;
 mod templates;
