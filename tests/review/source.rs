@@ -2,7 +2,7 @@
 
 use plangate::assess::Inputs;
 use plangate::plan::{Address, Path, Step};
-use plangate::source::{File, Side, Trace};
+use plangate::source::{File, Provisioner, Side, Trace};
 use serde_json::{Value, json};
 
 use crate::source_support::{
@@ -287,4 +287,15 @@ fn a_trace_through_endless_locals_stops_and_says_so() {
         let trace = traced("main.tf", &code, "x_y.t", &["a"]);
         assert_eq!((trace.complete, trace.sources()), (false, vec!["local.l0".to_owned()]));
     }
+}
+
+#[test]
+fn provisioners_are_read_from_the_block_or_from_a_removed_block() {
+    let provisioner = "  provisioner \"local-exec\" {\n    when = destroy\n  }\n";
+    let head =
+        format!("resource \"x_y\" \"kept\" {{\n{provisioner}}}\nremoved {{\n  from = x_y.gone\n{provisioner}}}\n");
+    let inputs = reviewed(&["prod"], &files([("main.tf", head.as_str())]), &files([("main.tf", KEPT)]));
+    let source = &reviews(&inputs)[0].source;
+    let found: Vec<_> = source.plan.resources.iter().flat_map(|resource| source.provisioners(resource)).collect();
+    assert_eq!(found, vec![Provisioner { kind: "local-exec".into(), on_destroy: Some(true) }; 2]);
 }

@@ -208,7 +208,8 @@ fn suspect<'u, 'a>(resource: &'a Resource, upstream: &'u Upstream, leaf: &Leaf) 
     let is_of_the_kind = |&(_, old, new): &(&str, &Value, &Value)| match new.has_unknown() {
         true => leaf.new.has_unknown(),
         // A new object that gives the value which was there already changes nothing.
-        false => !leaf.new.has_unknown() && !same(old, new) && !(old.is_null() && mentions(leaf.old, new)),
+        false if old.is_null() && mentions(leaf.old, new) => false,
+        false => !leaf.new.has_unknown() && !same(old, new),
     };
     let parts: Vec<_> = parts.into_iter().filter(is_of_the_kind).collect();
     let shows = |&&(_, old, new): &&(&str, &Value, &Value)| match new.has_unknown() {

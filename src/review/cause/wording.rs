@@ -126,9 +126,10 @@ impl<'a> Wording<'_, 'a> {
     fn by_hand(&self, resource: &Resource) -> Option<Phrase> {
         let paths = self.changes.forcing_drift(resource);
         let names = some(paths.first().map(|_| paths.iter().map(code))?);
+        let changed = phrase!("{} {} changed outside Terraform", names, if paths.len() == 1 { "was" } else { "were" });
         Some(match self.changes.source.block_changed(resource) {
-            Some(false) => phrase!("The block's code did not change: {} was changed outside Terraform.", names),
-            _ => phrase!("{} was changed outside Terraform, and the plan sets it back.", names),
+            Some(false) => phrase!("The block's code did not change: {}.", changed),
+            _ => phrase!("{}, and the plan undoes that.", changed),
         })
     }
 
