@@ -228,7 +228,10 @@ impl State {
             signs_webhooks: false,
             required: true,
             skipped_pipelines_pass: false,
-            hook_url: Some(format!("https://plangate.example/webhooks/{}", if is_gitlab { "gitlab" } else { "github" })),
+            hook_url: Some(format!(
+                "https://plangate.example/webhooks/{}",
+                if is_gitlab { "gitlab" } else { "github" }
+            )),
             hook_failing: false,
             lacking_events: Vec::new(),
             lacking_permissions: Vec::new(),
@@ -336,7 +339,8 @@ impl RunData {
 pub fn overall(states: impl IntoIterator<Item = JobState>) -> JobState {
     use JobState::*;
     let states: Vec<_> = states.into_iter().collect();
-    let worst = [Running, AwaitingPerson, Blocked, Failed, Cancelled, Succeeded].into_iter().find(|one| states.contains(one));
+    let worst =
+        [Running, AwaitingPerson, Blocked, Failed, Cancelled, Succeeded].into_iter().find(|one| states.contains(one));
     worst.map_or(Skipped, |state| if state == Blocked { Running } else { state })
 }
 

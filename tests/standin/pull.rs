@@ -169,7 +169,8 @@ impl Pull {
             repo.queue.retain(|entry| entry.pull != self.number);
             let pull = repo.pull(self.number);
             let parent = repo.queue.last().map_or(&repo.branches[&pull.base], |ahead| &ahead.commit).clone();
-            let entry = Entry { pull: self.number, commit: state.git.merge(&parent, &pull.head), parent: parent.clone() };
+            let entry =
+                Entry { pull: self.number, commit: state.git.merge(&parent, &pull.head), parent: parent.clone() };
             repo.queue.push(entry.clone());
             state.announce(index, Event::Queued(&entry));
             Queued { pull: self.clone(), cause: Cause::Queue { pull: self.number, parent }, commit: entry.commit }
@@ -201,7 +202,13 @@ impl Queued {
 }
 
 impl State {
-    pub fn change_pull(&mut self, repo: usize, number: u64, action: &str, change: impl FnOnce(&mut PullData) -> String) {
+    pub fn change_pull(
+        &mut self,
+        repo: usize,
+        number: u64,
+        action: &str,
+        change: impl FnOnce(&mut PullData) -> String,
+    ) {
         let pull = self.repos[repo].pull_mut(number);
         pull.updated_at = self.now;
         let before = change(pull);
@@ -228,7 +235,11 @@ impl State {
         };
         // A check run and a status of one name must both pass.
         let latest = |is_run| repo.statuses.iter().filter(is_on_it).rfind(|status| status.is_check_run == is_run);
-        [latest(false), latest(true)].into_iter().flatten().map(|status| status.check.clone()).max_by_key(|check| check.verdict)
+        [latest(false), latest(true)]
+            .into_iter()
+            .flatten()
+            .map(|status| status.check.clone())
+            .max_by_key(|check| check.verdict)
     }
 
     fn is_green(&self, repo: usize, number: u64) -> bool {
@@ -290,8 +301,14 @@ impl State {
 
     pub fn add_comment(&mut self, repo: usize, number: u64, user: &str, body: &str) -> Comment {
         let (id, now) = (self.new_id(), self.now);
-        let comment =
-            Comment { id, author: user.into(), body: body.into(), created_at: now, updated_at: now, ..Comment::default() };
+        let comment = Comment {
+            id,
+            author: user.into(),
+            body: body.into(),
+            created_at: now,
+            updated_at: now,
+            ..Comment::default()
+        };
         let is_throttled = self.is_gitlab();
         let pull = self.repos[repo].pull_mut(number);
         pull.comments.push(comment.clone());

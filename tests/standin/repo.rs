@@ -100,7 +100,9 @@ impl Repo {
 
     /// The latest on this commit.
     pub fn check_at(&self, commit: &str) -> Option<Check> {
-        self.data(|repo| repo.statuses.iter().rfind(|status| status.commit == commit).map(|status| status.check.clone()))
+        self.data(|repo| {
+            repo.statuses.iter().rfind(|status| status.commit == commit).map(|status| status.check.clone())
+        })
     }
 
     /// Every verdict that plangate wrote on this commit, in order.
@@ -110,6 +112,8 @@ impl Repo {
 
     /// The variables of a CI job that runs on a push of this commit to `main`.
     pub fn job_env(&self, commit: &str) -> BTreeMap<String, String> {
-        self.with(|state, repo| if state.is_gitlab() { gitlab::push_env } else { github::push_env }(state, repo, commit))
+        self.with(
+            |state, repo| if state.is_gitlab() { gitlab::push_env } else { github::push_env }(state, repo, commit),
+        )
     }
 }

@@ -129,7 +129,8 @@ fn forge(state: &mut State, request: &Request) -> Answer {
 }
 
 fn store(state: &mut State, request: &Request) -> Answer {
-    state.token_leaked |= ["authorization", "private-token", "job-token"].iter().any(|name| request.header(name).is_some());
+    state.token_leaked |=
+        ["authorization", "private-token", "job-token"].iter().any(|name| request.header(name).is_some());
     state.downloads += 1;
     let mut artifacts = state.repos.iter().flat_map(|repo| &repo.runs).flat_map(|run| &run.artifacts);
     match artifacts.find(|artifact| request.path == format!("/storage/{}", artifact.id)) {

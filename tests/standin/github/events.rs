@@ -87,7 +87,8 @@ pub fn push_env(state: &mut State, repo: usize, commit: &str) -> BTreeMap<String
 pub fn job_env(state: &mut State, repo: usize, number: u64, event: &str, folder: &Path) -> BTreeMap<String, String> {
     let tip = state.repos[repo].branches["main"].clone();
     let mut env = push_env(state, repo, &tip);
-    let earlier = state.repos[repo].runs.iter_mut().filter(|run| run.workflow == PLANGATE).flat_map(|run| &mut run.jobs);
+    let earlier =
+        state.repos[repo].runs.iter_mut().filter(|run| run.workflow == PLANGATE).flat_map(|run| &mut run.jobs);
     earlier.for_each(|job| job.state = JobState::Succeeded);
     // The other events' runs belong to the default branch.
     if event.starts_with("pull_request") {

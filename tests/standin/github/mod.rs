@@ -73,7 +73,9 @@ fn record(request: &Request, prefix: &str, answer: &Answer) {
     let Some(path) = request.path.strip_prefix(prefix) else { return };
     let body: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
     let Request { method, query, body: sent, .. } = request;
-    keep(|| json!({ "method": method, "path": path, "query": query, "sent": sent, "status": answer.status, "body": body }));
+    keep(
+        || json!({ "method": method, "path": path, "query": query, "sent": sent, "status": answer.status, "body": body }),
+    );
 }
 
 fn keep(line: impl FnOnce() -> Value) {
@@ -99,7 +101,11 @@ fn route(state: &mut State, request: &Request) -> Option<Answer> {
     }
     if matches!(path, ["app", ..] | ["repos", _, _, "installation"]) {
         let is_app = request.bearer().and_then(is_signed_by_app) == Some(true);
-        return if is_app { as_app(state, request, path) } else { Some(Answer::error(401, "A JSON web token could not be decoded")) };
+        return if is_app {
+            as_app(state, request, path)
+        } else {
+            Some(Answer::error(401, "A JSON web token could not be decoded"))
+        };
     }
 
     let is_live = |token| state.installation_tokens.get(token).is_some_and(|issued| state.now < *issued + HOUR);
@@ -179,7 +185,9 @@ fn as_app(state: &mut State, request: &Request, path: &[&str]) -> Option<Answer>
         }
         ("GET", ["app", "installations"]) => list(state, request, "", [installation]),
         ("GET", ["repos", owner, name, _]) => find_repo(state, owner, name).map(|_| Answer::ok(installation))?,
-        ("GET", ["app", "hook", "config"]) => Answer::ok(json!({ "url": state.knobs.hook_url.clone().unwrap_or_default() })),
+        ("GET", ["app", "hook", "config"]) => {
+            Answer::ok(json!({ "url": state.knobs.hook_url.clone().unwrap_or_default() }))
+        }
         ("GET", ["app", "hook", "deliveries"]) => {
             Answer::ok(json!([{ "id": 1, "status_code": if state.knobs.hook_failing { 502 } else { 202 } }]))
         }
@@ -199,12 +207,17 @@ fn query(state: &State, caller: &str, body: &Value) -> Option<Value> {
         let fields = body["query"].as_str()?.split(": object(oid: \"").tuple_windows();
         let blob = |(before, after): (&str, &str)| {
             let text = state.git.blobs.get(after.split('"').next()?).map(|blob| str::from_utf8(&blob.bytes).ok());
-            Some((before.rsplit(' ').next()?.into(), text.map(|text| json!({ "text": text, "isTruncated": false })).into()))
+            Some((
+                before.rsplit(' ').next()?.into(),
+                text.map(|text| json!({ "text": text, "isTruncated": false })).into(),
+            ))
         };
         return Some(json!({ "data": { "repository": fields.map(blob).collect::<Option<Map<_, _>>>()? } }));
     };
     if ids.len() > 100 {
-        return Some(json!({ "errors": [{ "type": "ARGUMENT_LIMIT", "message": "You may not provide more than 100 node ids" }] }));
+        return Some(
+            json!({ "errors": [{ "type": "ARGUMENT_LIMIT", "message": "You may not provide more than 100 node ids" }] }),
+        );
     }
     let node = |id: &Value| {
         let id = id.as_str()?.strip_prefix("IC_")?.parse::<u64>().ok()?;

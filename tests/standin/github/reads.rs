@@ -14,11 +14,10 @@ pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, 
     }
     let (state, repo) = (&*state, &state.repos[index]);
     let page = |field, items: Vec<Value>| list(state, request, field, items);
-    let commit = |id: &String| {
-        json!({ "sha": id, "parents": state.git.commits[id].parents.iter().map(|id| json!({ "sha": id })).collect_vec() })
-    };
+    let commit = |id: &String| json!({ "sha": id, "parents": state.git.commits[id].parents.iter().map(|id| json!({ "sha": id })).collect_vec() });
     let can = |role| json!({ "admin": role == Role::Admin, "push": role >= Role::Write, "pull": true });
-    let latest = |commit: &str, is_run| repo.statuses.iter().rfind(|one| one.commit == commit && one.is_check_run == is_run);
+    let latest =
+        |commit: &str, is_run| repo.statuses.iter().rfind(|one| one.commit == commit && one.is_check_run == is_run);
     Some(match path {
         [] => {
             let mut repository = shapes::repository(repo);
@@ -26,7 +25,8 @@ pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, 
             Answer::ok(repository)
         }
         ["pulls"] => {
-            let pulls = repo.pulls.iter().rev().filter(|pull| !pull.closed || request.parameter("state") == Some("all"));
+            let pulls =
+                repo.pulls.iter().rev().filter(|pull| !pull.closed || request.parameter("state") == Some("all"));
             page("", pulls.map(|pull| shapes::pull(state, repo, pull)).collect())
         }
         ["pulls", number] => {
@@ -46,7 +46,12 @@ pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, 
             let pull = repo.find_pull(number)?;
             let comments = pull.comments.iter().map(|comment| (comment.id, "commented", comment.created_at));
             let events = comments.chain(pull.retargets.iter().map(|(id, at)| (*id, "base_ref_changed", *at))).sorted();
-            page("", events.map(|(id, event, at)| json!({ "id": id, "event": event, "created_at": shapes::time(at) })).collect())
+            page(
+                "",
+                events
+                    .map(|(id, event, at)| json!({ "id": id, "event": event, "created_at": shapes::time(at) }))
+                    .collect(),
+            )
         }
         ["git", "blobs", id] => {
             let text = data_encoding::BASE64_MIME.encode(&state.git.blobs.get(*id)?.bytes).replace('\r', "");
@@ -56,8 +61,9 @@ pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, 
         ["git", "matching-refs", prefix @ ..] => {
             let entries = repo.queue.iter().map(|entry| (shapes::queue_branch(repo, entry.pull, &entry.parent), entry));
             let matching = entries.filter(|(branch, _)| format!("heads/{branch}").starts_with(&prefix.join("/")));
-            let references = matching
-                .map(|(branch, entry)| json!({ "ref": format!("refs/heads/{branch}"), "object": { "sha": entry.commit } }));
+            let references = matching.map(
+                |(branch, entry)| json!({ "ref": format!("refs/heads/{branch}"), "object": { "sha": entry.commit } }),
+            );
             Answer::ok(references.collect())
         }
         ["commits"] => page("", vec![commit(&repo.branches["main"])]),
@@ -72,9 +78,12 @@ pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, 
             page("", pulls.map(|pull| shapes::pull(state, repo, pull)).collect())
         }
         ["commits", id, "status"] => page("statuses", latest(id, false).map(shapes::status).into_iter().collect()),
-        ["commits", id, "check-runs"] => page("check_runs", latest(id, true).map(shapes::check_run).into_iter().collect()),
+        ["commits", id, "check-runs"] => {
+            page("check_runs", latest(id, true).map(shapes::check_run).into_iter().collect())
+        }
         ["actions", "runs"] => {
-            let runs = repo.runs.iter().rev().filter(|run| request.parameter("head_sha").is_none_or(|id| id == run.commit));
+            let runs =
+                repo.runs.iter().rev().filter(|run| request.parameter("head_sha").is_none_or(|id| id == run.commit));
             page("workflow_runs", runs.map(|run| shapes::run(state, repo, run)).collect())
         }
         ["actions", "runs", id, "jobs"] => page("jobs", repo.find_run(id)?.jobs.iter().map(shapes::job).collect()),
@@ -89,7 +98,11 @@ pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, 
         }
         ["actions", "artifacts", id, "zip"] => {
             let artifact = repo.runs.iter().flat_map(|run| &run.artifacts).find(|one| id.parse() == Ok(one.id))?;
-            if artifact.expired { Answer::error(410, "Artifact has expired") } else { Answer::to_storage(state, artifact.id) }
+            if artifact.expired {
+                Answer::error(410, "Artifact has expired")
+            } else {
+                Answer::to_storage(state, artifact.id)
+            }
         }
         ["collaborators"] => {
             let least = if request.parameter("permission") == Some("push") { Role::Write } else { Role::Read };
@@ -110,7 +123,9 @@ pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, 
             let hook = |url| json!({ "active": true, "events": events(state), "config": { "url": url }, "last_response": { "code": code } });
             page("", state.knobs.hook_url.iter().map(hook).collect())
         }
-        ["branches", name @ ..] => repo.branches.get(&name.join("/")).map(|_| Answer::ok(json!({ "protected": false })))?,
+        ["branches", name @ ..] => {
+            repo.branches.get(&name.join("/")).map(|_| Answer::ok(json!({ "protected": false })))?
+        }
         ["rules", "branches", ..] => {
             let mut check = json!({ "context": PLANGATE });
             if caller == APP_BOT {
@@ -125,7 +140,9 @@ pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, 
 
 fn file(difference: Difference) -> Value {
     match difference {
-        (Some(old), Some(new)) if old != new => json!({ "filename": new, "previous_filename": old, "status": "renamed" }),
+        (Some(old), Some(new)) if old != new => {
+            json!({ "filename": new, "previous_filename": old, "status": "renamed" })
+        }
         (Some(_), Some(new)) => json!({ "filename": new, "status": "modified" }),
         (None, new) => json!({ "filename": new, "status": "added" }),
         (old, None) => json!({ "filename": old, "status": "removed" }),

@@ -6,7 +6,8 @@ use plangate::gate::Verdict;
 use serde_json::{Value, json};
 
 use super::super::model::{
-    ACTIONS_BOT, APP_BOT, Cause, Comment, JobData, PLANGATE, PullData, RepoData, RunData, State, StatusData, overall, user_id,
+    ACTIONS_BOT, APP_BOT, Cause, Comment, JobData, PLANGATE, PullData, RepoData, RunData, State, StatusData, overall,
+    user_id,
 };
 use super::APP_ID;
 

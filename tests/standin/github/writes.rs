@@ -65,7 +65,8 @@ fn status(state: &mut State, request: &Request, repo: usize, caller: &str, commi
         _ => Verdict::Blocked,
     };
     let check = Check { verdict, title: title.into(), summary: String::new() };
-    let status = StatusData { url: request.field("target_url").map(Into::into), ..state.new_status(commit, caller, check) };
+    let status =
+        StatusData { url: request.field("target_url").map(Into::into), ..state.new_status(commit, caller, check) };
     let answer = Answer::json(201, shapes::status(&status));
     state.put_status(repo, status);
     Some(answer)
@@ -82,7 +83,8 @@ fn check_run(state: &mut State, request: &Request, repo: usize, id: Option<u64>)
         Some(_) => Verdict::Blocked,
         None => Verdict::Waiting,
     };
-    let mut run = state.new_status(request.field("head_sha").unwrap_or_default(), APP_BOT, Check { verdict, title, summary });
+    let mut run =
+        state.new_status(request.field("head_sha").unwrap_or_default(), APP_BOT, Check { verdict, title, summary });
     (run.is_check_run, run.url) = (true, request.field("details_url").map(Into::into));
     if let Some(id) = id {
         let old = state.repos[repo].statuses.iter().find(|old| old.id == id && old.is_check_run)?;

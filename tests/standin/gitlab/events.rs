@@ -24,7 +24,10 @@ pub fn announce(state: &mut State, index: usize, event: Event) {
             };
             request["action"] = word.into();
             request["oldrev"] = (action == "synchronize").then_some(before).into();
-            ("Merge Request Hook", json!({ "object_kind": "merge_request", "object_attributes": request, "changes": changes }))
+            (
+                "Merge Request Hook",
+                json!({ "object_kind": "merge_request", "object_attributes": request, "changes": changes }),
+            )
         }
         // The user is the author, even when someone else edits.
         Event::Comment { number, action: action @ ("created" | "edited"), comment, .. } => {
@@ -77,7 +80,11 @@ fn send(state: &mut State, name: &str, payload: &Value) {
     let (id, time, body) = (state.new_id().to_string(), state.now.as_second().to_string(), payload.to_string());
     let key = BASE64.decode(WEBHOOK_SECRET.trim_start_matches("whsec_").as_bytes()).unwrap();
     let signature = format!("v1,{}", BASE64.encode(&hmac(&key, format!("{id}.{time}.{body}").as_bytes())));
-    let proof = if state.knobs.signs_webhooks { ("webhook-signature", &*signature) } else { ("x-gitlab-token", WEBHOOK_SECRET) };
+    let proof = if state.knobs.signs_webhooks {
+        ("webhook-signature", &*signature)
+    } else {
+        ("x-gitlab-token", WEBHOOK_SECRET)
+    };
     let headers = [("x-gitlab-event", name), ("webhook-id", &id), ("webhook-timestamp", &time), proof];
     state.outbox.push(Delivery::new("/webhooks/gitlab", &headers, body.into()));
 }

@@ -41,7 +41,8 @@ pub fn head_pipeline(repo: &RepoData, number: u64) -> Option<&RunData> {
 /// The head pipeline, if it is for the head commit.
 pub fn current_pipeline(state: &State, repo: usize, number: u64) -> Option<&RunData> {
     let head = &state.repos[repo].pull(number).head;
-    let is_current = |run: &&RunData| run.commit == *head || state.git.commits[&run.commit].parents.get(1) == Some(head);
+    let is_current =
+        |run: &&RunData| run.commit == *head || state.git.commits[&run.commit].parents.get(1) == Some(head);
     head_pipeline(&state.repos[repo], number).filter(is_current)
 }
 
@@ -73,9 +74,9 @@ fn route(state: &mut State, request: &Request) -> Option<Answer> {
         _ if !is_signed_in => Answer::error(401, "401 Unauthorized"),
         ("POST", ["graphql"]) => Answer::ok(json!({ "data": { "project": query(state, &request.body["variables"]) } })),
         ("GET", ["v4", "user"]) => Answer::ok(shapes::user(MACHINE_USER)),
-        ("GET", ["v4", "personal_access_tokens", "self"]) => {
-            Answer::ok(json!({ "scopes": [if state.knobs.lacking_permissions.contains(&"api") { "read_api" } else { "api" }] }))
-        }
+        ("GET", ["v4", "personal_access_tokens", "self"]) => Answer::ok(
+            json!({ "scopes": [if state.knobs.lacking_permissions.contains(&"api") { "read_api" } else { "api" }] }),
+        ),
         ("GET", ["v4", "groups", group, "members", "all", id]) => {
             // A group's members include those of the groups above it.
             let is_above = |team: &str| format!("{group}/").starts_with(&format!("{team}/"));
@@ -84,7 +85,11 @@ fn route(state: &mut State, request: &Request) -> Option<Answer> {
         }
         (method, ["v4", "projects", project, rest @ ..]) => {
             let repo = find_repo(state, project)?;
-            if method == "GET" { reads::answer(state, request, repo, rest) } else { writes::answer(state, request, repo, rest) }?
+            if method == "GET" {
+                reads::answer(state, request, repo, rest)
+            } else {
+                writes::answer(state, request, repo, rest)
+            }?
         }
         _ => return None,
     })
@@ -105,7 +110,9 @@ fn calling_job(state: &State, request: &Request) -> Option<Answer> {
     let id: u64 = request.header("job-token")?.strip_prefix("glcbt-")?.parse().ok()?;
     state.repos.iter().flat_map(|repo| repo.runs.iter().map(move |run| (repo, run))).find_map(|(repo, run)| {
         let job = run.jobs.iter().find(|job| job.id == id && job.state == JobState::Running)?;
-        Some(Answer::ok(json!({ "id": id, "name": job.name, "status": "running", "pipeline": shapes::pipeline(state, repo, run) })))
+        Some(Answer::ok(
+            json!({ "id": id, "name": job.name, "status": "running", "pipeline": shapes::pipeline(state, repo, run) }),
+        ))
     })
 }
 
@@ -120,9 +127,7 @@ fn query(state: &State, variables: &Value) -> Option<Value> {
     }
     let notes = &state.repos[index].find_pull(variables["iid"].as_str()?)?.comments;
     let start = variables["after"].as_str().map_or(Some(0), |cursor| cursor.parse().ok())?;
-    let account = |login: &String| {
-        json!({ "id": format!("gid://gitlab/User/{}", user_id(login)), "username": login, "bot": login == "robot" })
-    };
+    let account = |login: &String| json!({ "id": format!("gid://gitlab/User/{}", user_id(login)), "username": login, "bot": login == "robot" });
     let nodes = notes.iter().skip(start).take(100).filter(|note| !note.hidden).map(|note| {
         json!({
             "id": format!("gid://gitlab/Note/{}", note.id), "body": shapes::stored(&note.body), "author": account(&note.author),

@@ -31,14 +31,13 @@ pub fn answer(state: &State, request: &Request, index: usize, path: &[&str]) -> 
             let (mut shape, count) = (listed(pull), state.differences(index, pull).len());
             shape["changes_count"] =
                 json!(if count > knobs.most_files { format!("{}+", knobs.most_files) } else { count.to_string() });
-            shape["head_pipeline"] = head_pipeline(repo, pull.number).map(|run| shapes::pipeline(state, repo, run)).into();
+            shape["head_pipeline"] =
+                head_pipeline(repo, pull.number).map(|run| shapes::pipeline(state, repo, run)).into();
             Answer::ok(shape)
         }
         ["merge_requests", number, "diffs"] => {
             let differences = state.differences(index, repo.find_pull(number)?).into_iter().take(knobs.most_files);
-            let diff = |(old, new): (Option<String>, Option<String>)| {
-                json!({ "old_path": old.as_ref().or(new.as_ref()), "new_path": new.as_ref().or(old.as_ref()) })
-            };
+            let diff = |(old, new): (Option<String>, Option<String>)| json!({ "old_path": old.as_ref().or(new.as_ref()), "new_path": new.as_ref().or(old.as_ref()) });
             list(request, differences.map(diff))
         }
         ["merge_requests", number, "notes"] => list(request, notes(request, repo.find_pull(number)?)),
@@ -64,7 +63,8 @@ pub fn answer(state: &State, request: &Request, index: usize, path: &[&str]) -> 
         ["repository", "commits", id, "merge_requests"] => list(request, repo.pulls_with(id).map(listed)),
         // As an older server does, it ignores `pipeline_id`.
         ["repository", "commits", id, "statuses"] => {
-            let latest = repo.statuses.iter().rev().filter(|status| status.commit == *id).unique_by(|status| status.pipeline);
+            let latest =
+                repo.statuses.iter().rev().filter(|status| status.commit == *id).unique_by(|status| status.pipeline);
             list(request, latest.map(shapes::status))
         }
         ["repository", "compare"] => {
@@ -97,7 +97,8 @@ pub fn answer(state: &State, request: &Request, index: usize, path: &[&str]) -> 
 }
 
 fn notes(request: &Request, pull: &PullData) -> Vec<Value> {
-    let written = pull.comments.iter().map(|note| (note.id, if note.hidden { Value::Null } else { shapes::note(note) }));
+    let written =
+        pull.comments.iter().map(|note| (note.id, if note.hidden { Value::Null } else { shapes::note(note) }));
     let by_gitlab = pull.retargets.iter().map(|(id, at)| {
         let body = format!("changed target branch from `earlier` to `{}`", pull.base);
         let author = shapes::user(&pull.author);
@@ -115,7 +116,8 @@ fn member((login, role): (&String, &Role)) -> Value {
 }
 
 fn hook(state: &State, url: &str) -> Value {
-    let mut hook = json!({ "url": url, "alert_status": if state.knobs.hook_failing { "disabled" } else { "executable" } });
+    let mut hook =
+        json!({ "url": url, "alert_status": if state.knobs.hook_failing { "disabled" } else { "executable" } });
     for event in ["merge_requests_events", "pipeline_events", "job_events", "note_events"] {
         hook[event] = (!state.knobs.lacking_events.contains(&event)).into();
     }

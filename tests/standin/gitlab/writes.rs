@@ -75,8 +75,15 @@ fn status(state: &mut State, request: &Request, index: usize, commit: &str) -> O
         "pending" | "running" => Verdict::Waiting,
         _ => Verdict::Blocked,
     };
-    if ["description", "target_url"].iter().filter_map(|field| request.field(field)).any(|text| text.chars().count() > 255) {
-        return Some(Answer::json(400, json!({ "message": { "description": ["is too long (maximum is 255 characters)"] } })));
+    if ["description", "target_url"]
+        .iter()
+        .filter_map(|field| request.field(field))
+        .any(|text| text.chars().count() > 255)
+    {
+        return Some(Answer::json(
+            400,
+            json!({ "message": { "description": ["is too long (maximum is 255 characters)"] } }),
+        ));
     }
     if run.jobs.iter().any(|job| job.name == PLANGATE) {
         return Some(Answer::json(400, json!({ "message": { "name": ["has already been taken"] } })));
@@ -88,7 +95,8 @@ fn status(state: &mut State, request: &Request, index: usize, commit: &str) -> O
     }
 
     let (pipeline, open) = (Some(run.id), open.map(|row| (row.id, row.created_at)));
-    let check = Check { verdict, title: request.field("description").unwrap_or_default().into(), summary: String::new() };
+    let check =
+        Check { verdict, title: request.field("description").unwrap_or_default().into(), summary: String::new() };
     let url = request.field("target_url").map(Into::into);
     let mut row = StatusData { pipeline, url, ..state.new_status(commit, MACHINE_USER, check) };
     (row.id, row.created_at) = open.unwrap_or((row.id, row.created_at));
