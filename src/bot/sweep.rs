@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use sha2::{Digest, Sha256};
 
 use super::worker::Failure;
-use crate::forge::{self, Comment, Forge, Key, Kind, Listed, Pulls, Repo, Subject};
+use crate::forge::{self, Forge, Key, Kind, Listed, Pulls, Repo, Subject};
 use crate::gate;
 use crate::store::{Job, Seen, Store};
 
@@ -72,11 +72,11 @@ impl Sweep {
 
         // GitLab tells nothing of a deleted comment, in a webhook or in the listing.
         let mut reads = stream::iter(acknowledged)
-            .map(|(number, digest)| async move { (number, digest, forge.comments(repo, number).await) })
+            .map(|(number, digest)| async move { (number, digest, forge.comment_texts(repo, number).await) })
             .buffer_unordered(4);
         while let Some((number, before, comments)) = reads.next().await {
             match comments {
-                Ok(comments) if digest(&comments) == before => {}
+                Ok(comments) if digest(comments.iter().map(|(id, text)| (*id, text.as_str()))) == before => {}
                 Err(limit @ forge::Error::Retry { after: Some(_), .. }) => return Err(limit.into()),
                 Ok(_) | Err(_) => store.schedule(&job(number), now).await?,
             }
@@ -115,11 +115,11 @@ fn after_blind_spot(forge: Kind, seen: &Seen) -> Option<Timestamp> {
     (seen.checked_at.duration_since(seen.updated_at).abs() < span).then(|| seen.updated_at + span)
 }
 
-/// Changes when a command is written, edited or deleted.
-pub(super) fn digest(comments: &[Comment]) -> String {
+/// Of comments by id and text. It changes when a command is written, reworded or deleted.
+pub(super) fn digest<'a>(comments: impl Iterator<Item = (u64, &'a str)>) -> String {
     let mut hash = Sha256::new();
-    for comment in comments.iter().filter(|comment| !comment.ours && !gate::commands(&comment.body).is_empty()) {
-        hash.update(format!("{} {} {} {}", comment.id, comment.edited, comment.body.len(), comment.body));
+    for (id, text) in comments.filter(|(_, text)| !gate::commands(text).is_empty()) {
+        hash.update(format!("{id} {} {text}", text.len()));
     }
     data_encoding::HEXLOWER.encode(&hash.finalize())
 }

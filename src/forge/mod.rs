@@ -337,6 +337,10 @@ pub trait Forge: Inspect + Send + Sync {
     async fn download(&self, repo: &Repo, artifact: &Artifact, most_bytes: u64) -> Result<Download>;
     /// Oldest first.
     async fn comments(&self, repo: &Repo, number: u64) -> Result<Vec<Comment>>;
+    /// The id and text of each of [`Self::comments`], without the calls that tell more.
+    async fn comment_texts(&self, repo: &Repo, number: u64) -> Result<Vec<(u64, String)>> {
+        Ok(self.comments(repo, number).await?.into_iter().map(|comment| (comment.id, comment.body)).collect())
+    }
     async fn access(&self, repo: &Repo, user: &User) -> Result<Access>;
     /// Whether a person other than this one, and other than plangate's account, has write access.
     async fn has_other_writer(&self, repo: &Repo, user: &User) -> Result<bool>;

@@ -167,7 +167,10 @@ impl Workers {
             updated_at: listed.updated_at,
             checked_at,
             settled: matches!(outcome.verdict, Some(Verdict::Passed | Verdict::Blocked)),
-            acknowledgements: outcome.acknowledged.as_deref().map(sweep::digest),
+            acknowledgements: outcome
+                .acknowledged
+                .as_ref()
+                .map(|comments| sweep::digest(comments.iter().map(|comment| (comment.id, comment.body.as_str())))),
         };
         store.remember(*forge, repo, &seen).await
     }

@@ -135,6 +135,11 @@ impl Forge for GitHub {
         comments::on(self, &self.hub(repo).await?, number).await
     }
 
+    async fn comment_texts(&self, repo: &Repo, number: u64) -> Result<Vec<(u64, String)>> {
+        let comments = self.hub(repo).await?.comments(number).await?;
+        Ok(comments.into_iter().map(|comment| (comment.id, comment.body)).collect())
+    }
+
     async fn access(&self, repo: &Repo, user: &User) -> Result<Access> {
         self.hub(repo).await?.access(user).await
     }

@@ -171,6 +171,10 @@ impl Forge for GitLab {
         notes::comments(self, repo, number).await
     }
 
+    async fn comment_texts(&self, repo: &Repo, number: u64) -> Result<Vec<(u64, String)>> {
+        notes::texts(self, repo, number).await
+    }
+
     async fn access(&self, repo: &Repo, user: &User) -> Result<Access> {
         let member = call(AllProjectMember::builder().project(&repo.0).user(user.id).build())?;
         Ok(self.api.find::<model::Member>(member).await?.map_or(Access::Read, |member| member.access()))

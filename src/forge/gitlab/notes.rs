@@ -48,10 +48,17 @@ pub async fn retargeted_at(gitlab: &GitLab, repo: &Repo, number: u64) -> Result<
     Ok(notes.filter(|note| note.system == Some(true) && says_so(&note.body)).filter_map(|note| note.created_at).max())
 }
 
+/// plangate quotes an acknowledgement in public, which an internal note's writer did not intend.
+fn is_public(note: &Note) -> bool {
+    ![note.system, note.internal, note.confidential].contains(&Some(true))
+}
+
+pub async fn texts(gitlab: &GitLab, repo: &Repo, number: u64) -> Result<Vec<(u64, String)>> {
+    Ok(list(gitlab, repo, number).await?.into_iter().filter(is_public).map(|note| (note.id, note.body)).collect())
+}
+
 pub async fn comments(gitlab: &GitLab, repo: &Repo, number: u64) -> Result<Vec<Comment>> {
     let (notes, us, url) = tokio::try_join!(list(gitlab, repo, number), gitlab.us(), gitlab.project_url(repo))?;
-    // plangate quotes an acknowledgement in public, which an internal note's writer did not intend.
-    let is_public = |note: &Note| ![note.system, note.internal, note.confidential].contains(&Some(true));
     let notes: Vec<_> = notes.into_iter().filter(is_public).map(|note| (has_command(&note.body), note)).collect();
     let has_commands = notes.iter().any(|(has_command, _)| *has_command);
     let nodes = if has_commands { nodes(gitlab, repo, number).await? } else { HashMap::default() };

@@ -96,7 +96,7 @@ pub struct Comment {
     #[serde(default)]
     pub node_id: String,
     #[serde(default, deserialize_with = "or_default")]
-    body: String,
+    pub body: String,
     user: Option<Account>,
     pub performed_via_github_app: Option<Id>,
     created_at: Option<Timestamp>,
