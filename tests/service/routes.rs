@@ -65,7 +65,7 @@ async fn a_body_is_read_up_to_the_limit_and_refused_past_it() {
     delivery.headers.insert("x-gitlab-token", WEBHOOK_SECRET.parse().unwrap());
     delivery.body.resize(MOST_WEBHOOK_BYTES, b' ');
     assert_eq!(delivery.send(&rig.server.url()).await, 202);
-    delivery.body = b"payload=%7B%7D".to_vec();
+    delivery.body = b"no event".to_vec();
     assert_eq!(delivery.send(&rig.server.url()).await, 400);
 
     let too_many = MOST_WEBHOOK_BYTES + 1;

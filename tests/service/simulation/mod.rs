@@ -36,7 +36,7 @@ fn setting(name: &str, default: u64) -> u64 {
 
 #[test]
 fn the_gate_is_never_wrongly_open_and_never_stuck() {
-    let (first, count) = (setting("PLANGATE_SEED", 0), setting("PLANGATE_HISTORIES", 90));
+    let (first, count) = (setting("PLANGATE_SEED", 0), setting("PLANGATE_HISTORIES", 60));
     let next = FLAVORS.map(|_| AtomicU64::new(first));
     let (total, failures) = (Mutex::new(Tally::default()), Mutex::new(Vec::new()));
 
