@@ -104,7 +104,7 @@ impl CiFiles {
             }
         }
         checks.push(if has("plangate verify") || has(".plangate-apply") {
-            Check::pass("CI files", "The apply is verified.")
+            Check::pass("CI files", "A job runs `plangate verify`.")
         } else {
             Check::warn(
                 "CI files",

@@ -57,7 +57,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 async fn examine(forge: &Arc<dyn Forge>, repo: &Repo, pull: Option<u64>) -> Vec<Check> {
     let setup = match forge.inspect(repo).await {
         Ok(setup) => setup,
-        Err(error) => return vec![Check::of_error("credentials", error)],
+        Err(error) => return vec![Check::of_error("access", error)],
     };
     let files = read_files(forge.as_ref(), repo, &setup.default_branch).await;
     let gate = files.as_ref().map_or(Gate::Server, |(_, ci_files)| ci_files.gate());

@@ -6,10 +6,12 @@ use super::check::Check;
 use crate::assess::Inputs;
 use crate::bot::{Bot, Options};
 use crate::discover::NamedPlan;
-use crate::forge::{self, Forge, Pulls, Repo};
+use crate::forge::{self, Forge, Pull, Pulls, Repo};
 use crate::phrase;
 use crate::phrase::{Phrase, code};
 use crate::policy::Policy;
+
+const TRY_ONE: &str = "Open one that changes a `.tf` file, let its CI finish, and run this again.";
 
 pub fn check_policy(file: Option<&[u8]>, branch: &str) -> Check {
     let Some(file) = file else {
@@ -18,7 +20,7 @@ pub fn check_policy(file: Option<&[u8]>, branch: &str) -> Check {
     match Policy::parse(file) {
         Err(error) => Check::fail(
             "policy",
-            error,
+            format!("`.plangate.yml` is invalid: {error}."),
             "Mend it in a pull request. Until then the defaults apply, and only admins acknowledge.",
         ),
         Ok(policy) if !policy.enforce => Check::warn("policy", "`enforce` is false, so the check always passes.")
@@ -39,7 +41,7 @@ pub async fn checks(forge: &Arc<dyn Forge>, repo: &Repo, chosen: Option<u64>) ->
         let Some(pull) = forge.pull(repo, number).await? else { continue };
         let inputs = bot.inputs(forge.kind(), repo, &pull).await?;
         if !inputs.plans.is_empty() || !inputs.gaps.is_empty() || !inputs.awaited.is_empty() {
-            return Ok(judge(&inputs, number));
+            return Ok(judge(&inputs, &pull));
         }
     }
     let text = match chosen {
@@ -48,11 +50,12 @@ pub async fn checks(forge: &Arc<dyn Forge>, repo: &Repo, chosen: Option<u64>) ->
     };
     Ok(vec![
         Check::warn("plans", text)
-            .with_fix("Open one that changes a `.tf` file, let its CI finish, and run this again."),
+            .with_fix(TRY_ONE),
     ])
 }
 
-fn judge(inputs: &Inputs, number: u64) -> Vec<Check> {
+fn judge(inputs: &Inputs, pull: &Pull) -> Vec<Check> {
+    let number = pull.number;
     let names = |is_wanted: &dyn Fn(&NamedPlan) -> bool| {
         Some(Phrase::list(inputs.plans.iter().filter(|plan| is_wanted(plan)).map(|plan| code(&plan.name.full))))
             .filter(|names| !names.is_empty())
@@ -62,12 +65,13 @@ fn judge(inputs: &Inputs, number: u64) -> Vec<Check> {
     if let Some(found) = names(&|_| true) {
         checks.push(Check::pass("plans", format!("Pull request {number} has {found}.")));
     }
-    checks.extend(
-        inputs
-            .gaps
-            .iter()
-            .map(|gap| Check::fail("plans", format!("Pull request {number}: {}", gap.cause), &gap.remedy)),
-    );
+    for gap in &inputs.gaps {
+        // A closed one may be older than the installation, or than its artifacts' retention.
+        checks.push(match pull.open {
+            true => Check::fail("plans", format!("Pull request {number}: {}", gap.cause), &gap.remedy),
+            false => Check::warn("plans", format!("Pull request {number}, now closed: {}", gap.cause)).with_fix(TRY_ONE),
+        });
+    }
     if !inputs.awaited.is_empty() {
         let text = format!("Pull request {number} still waits for {}.", Phrase::list(inputs.awaited.iter().cloned()));
         checks.push(Check::warn("plans", text).with_fix("Run this again once its CI has finished."));
