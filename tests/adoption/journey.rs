@@ -1,15 +1,12 @@
 //! The generated jobs' shell steps, run for real: from `init`, through a blocked pull request, to the apply.
 
-use std::fs;
-
-use plangate::discover::ci::State;
 use plangate::gate::Verdict;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::checkout::{Checkout, PLAN_WORKFLOW, assert_has};
-use crate::runner::{Env, Finished, Job, pipeline_jobs, workflow_jobs};
-use crate::standin::{Files, Flavor, Merge, Pull, World};
+use crate::checkout::{Checkout, assert_has};
+use crate::runner::{Env, Finished, Job, Jobs};
+use crate::standin::{Files, Flavor, Merge, Pull, Repo, World};
 
 const SECRET: &str = "correct-horse-battery";
 
@@ -38,10 +35,10 @@ fn one_root() -> Project {
     let state = TempDir::new().unwrap();
     let checkout = Checkout::with(&[
         ("it's $here/backend.tf", &backend(&state, "default")),
-        ("it's $here/a b/dev.tfvars", "env = \"dev\""),
-        ("it's $here/a b/prod.tfvars", "env = \"prod\""),
+        ("it's $here/env vars/dev.tfvars", "env = \"dev\""),
+        ("it's $here/env vars/prod.tfvars", "env = \"prod\""),
     ]);
-    Project { checkout, module: "it's $here/main.tf", plans: &["a-b-dev", "a-b-prod"], _state: state }
+    Project { checkout, module: "it's $here/main.tf", plans: &["dev", "prod"], _state: state }
 }
 
 fn a_folder_for_each_environment() -> Project {
@@ -74,3 +71,104 @@ fn terragrunt() -> Project {
     Project { checkout, module: "modules/db/main.tf", plans: &["dev/db", "prod/db"], _state: state }
 }
 
+struct Journey {
+    project: Project,
+    forge: &'static str,
+    repo: Repo,
+    jobs: Jobs,
+    _world: World,
+}
+
+impl Journey {
+    fn start(project: Project, forge: &'static str) -> Self {
+        project.checkout.write(project.module, &module("first"));
+        let jobs = Jobs::init(&project.checkout, forge, &[]);
+        let policy = project.checkout.read(".plangate.yml") + "protect: [{ type: terraform_data }]\n";
+        project.checkout.write(".plangate.yml", &policy);
+        let world = World::start(if forge == "gitlab" { Flavor::GitLab } else { Flavor::GitHubActions });
+        let repo = world.repo("acme/infra", Files::dir(project.checkout.top()));
+        Self { project, forge, repo, jobs, _world: world }
+    }
+
+    /// A workflow gets its token through an expression only.
+    fn run(&self, job: &Job, mut env: Env) -> Finished {
+        let context = json!({ "github": { "token": env.remove("GITHUB_TOKEN") } });
+        env.insert("TF_VAR_password".into(), SECRET.into());
+        job.run(&self.project.checkout, &env, &context)
+    }
+
+    fn change(&self, engine: &str) -> Files {
+        self.project.checkout.write(self.project.module, &module(engine));
+        Files::default().with(self.project.module, &module(engine))
+    }
+
+    fn propose(&self, engine: &str) -> Pull {
+        let pull = self.repo.open_pull("author", self.change(engine));
+        let run = pull.start_run(&self.jobs.plan.iter().map(|job| job.name.as_str()).collect::<Vec<_>>());
+        for job in &self.jobs.plan {
+            let finished = self.run(job, Env::new());
+            let (name, files) = finished.artifact.expect(&finished.log);
+            assert!(files.iter().all(|(_, bytes)| !String::from_utf8_lossy(bytes).contains(SECRET)));
+            run.upload(&job.name, &name, &files.iter().map(|(path, bytes)| (path.as_str(), bytes.clone())).collect::<Vec<_>>());
+        }
+        run.finish_all();
+        pull
+    }
+
+    fn is_open(&self, pull: &Pull) -> bool {
+        let finished = self.run(&self.jobs.gate[0], pull.job_env("issue_comment"));
+        if self.forge == "gitlab" {
+            return finished.succeeded;
+        }
+        assert!(finished.succeeded, "{}", finished.log);
+        pull.check().unwrap().verdict == Verdict::Passed
+    }
+
+    fn apply(&self, commit: &str) -> Vec<Finished> {
+        self.jobs.apply.iter().map(|job| self.run(job, self.repo.job_env(commit))).collect()
+    }
+}
+
+fn travel(project: fn() -> Project) {
+    for forge in ["github", "gitlab"] {
+        let journey = Journey::start(project(), forge);
+        for applied in journey.apply(&journey.repo.commit("main", [("README.md", "")])) {
+            assert_has(&applied.log, "1 added, 0 changed, 0 destroyed");
+        }
+
+        let pull = journey.propose("second");
+        assert!(!journey.is_open(&pull));
+        let comment = pull.bot_comments().remove(0);
+        journey.project.plans.iter().for_each(|name| assert_has(&comment, &format!("`{name}`")));
+        let ack = comment.lines().find_map(|line| line.find("/plangate ack").map(|start| &line[start..])).unwrap();
+        assert_eq!(ack.split(' ').count(), 2 + journey.project.plans.len(), "{comment}");
+        pull.comment("colleague", ack);
+        assert!(journey.is_open(&pull));
+
+        for applied in journey.apply(&pull.merge(Merge::Squash).unwrap()) {
+            assert_has(&applied.log, "1 added, 0 changed, 1 destroyed");
+        }
+        for stopped in journey.apply(&journey.repo.commit("main", journey.change("third"))) {
+            assert_has(&stopped.log, "do not apply");
+            assert!(!stopped.succeeded && !stopped.log.contains("Apply complete"));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs terraform"]
+fn one_root_with_var_files() {
+    travel(one_root);
+}
+
+#[test]
+#[ignore = "needs tofu"]
+fn folders() {
+    travel(a_folder_for_each_environment);
+}
+
+#[test]
+#[ignore = "needs terragrunt and terraform"]
+fn terragrunt_units() {
+    travel(terragrunt);
+}

@@ -126,7 +126,7 @@ fn is_backend_file(path: &str) -> bool {
 /// `prod/network.tfvars` is `prod`.
 fn label(root: &Root, path: &str) -> String {
     let telling = |name: &str| {
-        let separators = ['/', '.', '-', '_'];
+        let separators = ['/', '.', '-', '_', ' '];
         let is_generic = |piece: &str| GENERIC.split(' ').contains(&piece.trim_end_matches(separators));
         let pieces = name.split_inclusive(separators).filter(|piece| !is_generic(piece));
         pieces.collect::<String>().trim_matches(separators).replace(['/', '.'], "-")
