@@ -18,7 +18,8 @@ struct Patient {
 }
 
 fn doctor(env: &Env, arguments: &[&str]) -> (i32, String) {
-    let output = Checkout::with(&[]).command(PLANGATE).env_clear().envs(env).arg("doctor").args(arguments).output().unwrap();
+    let output =
+        Checkout::with(&[]).command(PLANGATE).env_clear().envs(env).arg("doctor").args(arguments).output().unwrap();
     (output.status.code().unwrap(), printed(&output))
 }
 
@@ -60,12 +61,14 @@ fn scrubbed() -> Vec<u8> {
 }
 
 #[test]
-fn a_sound_installation_has_no_failure_and_names_the_latest_plans() {
+fn a_sound_installation_passes_every_check_and_names_the_latest_plans() {
     for flavor in SERVED {
         let patient = Patient::new(flavor, &SERVER);
         patient.open().plans(&[("dev", scrubbed()), ("prod", scrubbed())]);
         patient.repo.open_pull("author", [("README.md", "")]);
-        insta::assert_snapshot!(format!("sound_{flavor:?}"), patient.examine(0, &[]));
+        let report = patient.examine(0, &[]);
+        assert!(report.lines().all(|line| line.starts_with("ok ")), "{report}");
+        assert_has(&report, "Pull request 1 has `dev` and `prod`.");
     }
 }
 
@@ -170,15 +173,4 @@ fn bad_usage_says_what_to_give() {
     }
     gitlab.repo("acme/infra", [("main.tf", "")]);
     assert_has(&doctor(&both, &["acme/infra", "--forge", "gitlab"]).1, "Signed in as `plangate-bot`");
-}
-
-#[test]
-fn a_token_for_a_forge_of_ones_own_is_not_sent_to_the_public_one() {
-    // Were a request made after all, it would end at this stand-in.
-    let world = World::start(Flavor::GitLab);
-    let proxy = world.env()["PLANGATE_GITLAB_URL"].clone();
-    let env = [("PLANGATE_GITLAB_TOKEN".into(), "token".into()), ("HTTPS_PROXY".into(), proxy)].into();
-    let (status, said) = doctor(&env, &["git@gitlab.example.com:acme/infra.git"]);
-    assert_eq!(status, 2);
-    assert_has(&said, "set PLANGATE_GITLAB_URL");
 }

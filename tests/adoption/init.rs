@@ -75,6 +75,8 @@ fn a_server_takes_the_gate_jobs_place() {
     let checkout = two_environments();
     assert_has(&checkout.init(&server), "https://gate.example.com/webhooks/github");
     assert!(!checkout.path(".github/workflows/plangate.yml").exists());
+    checkout.init(&[]);
+    assert_has(&checkout.init(&server), "Delete .github/workflows/plangate.yml");
 
     checkout.init(&[&server[..], &["--forge", "gitlab"]].concat());
     let pipeline = checkout.yaml(".gitlab-ci.yml");

@@ -20,7 +20,9 @@ fn module(engine: &str) -> String {
 /// A state outside the checkout, as a remote backend's is.
 fn backend(state: &TempDir, name: &str) -> String {
     let folder = state.path().display();
-    format!("terraform {{\n  backend \"local\" {{\n    path = \"{folder}/{name}\"\n    workspace_dir = \"{folder}\"\n  }}\n}}\n")
+    format!(
+        "terraform {{\n  backend \"local\" {{\n    path = \"{folder}/{name}\"\n    workspace_dir = \"{folder}\"\n  }}\n}}\n"
+    )
 }
 
 struct Project {
@@ -33,6 +35,9 @@ struct Project {
 
 fn one_root() -> Project {
     let state = TempDir::new().unwrap();
+    for workspace in ["dev", "prod"] {
+        std::fs::create_dir(state.path().join(workspace)).unwrap();
+    }
     let checkout = Checkout::with(&[
         ("it's $here/backend.tf", &backend(&state, "default")),
         ("it's $here/env vars/dev.tfvars", "env = \"dev\""),
@@ -109,7 +114,11 @@ impl Journey {
             let finished = self.run(job, Env::new());
             let (name, files) = finished.artifact.expect(&finished.log);
             assert!(files.iter().all(|(_, bytes)| !String::from_utf8_lossy(bytes).contains(SECRET)));
-            run.upload(&job.name, &name, &files.iter().map(|(path, bytes)| (path.as_str(), bytes.clone())).collect::<Vec<_>>());
+            run.upload(
+                &job.name,
+                &name,
+                &files.iter().map(|(path, bytes)| (path.as_str(), bytes.clone())).collect::<Vec<_>>(),
+            );
         }
         run.finish_all();
         pull
@@ -139,7 +148,7 @@ fn travel(project: fn() -> Project) {
         let pull = journey.propose("second");
         assert!(!journey.is_open(&pull));
         let comment = pull.bot_comments().remove(0);
-        journey.project.plans.iter().for_each(|name| assert_has(&comment, &format!("`{name}`")));
+        journey.project.plans.iter().for_each(|name| assert_has(&comment, &format!("**{name}**")));
         let ack = comment.lines().find_map(|line| line.find("/plangate ack").map(|start| &line[start..])).unwrap();
         assert_eq!(ack.split(' ').count(), 2 + journey.project.plans.len(), "{comment}");
         pull.comment("colleague", ack);

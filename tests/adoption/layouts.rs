@@ -53,7 +53,7 @@ fn var_files_make_a_plan_each_with_its_own_backend_or_workspace() {
         ("infra/vars/prod.tfvars.json", "{}"),
         ("infra/prod.s3.tfbackend", ""),
     ]);
-    assert_has(&checkout.init(&[]), "the jobs use the workspaces `dev`.");
+    assert_has(&checkout.init(&[]), "the jobs use the workspaces `dev`,");
     assert_eq!(
         checkout.matrix(),
         json!([

@@ -118,7 +118,8 @@ impl CiFiles {
 
 fn check_gate_workflow(forge: Kind, gate: &CiFile) -> Vec<Check> {
     let mut checks = Vec::new();
-    let triggers = Phrase::list(GATE_TRIGGERS.into_iter().filter(|trigger| !gate.has(&format!("{trigger}:"))).map(code));
+    let triggers =
+        Phrase::list(GATE_TRIGGERS.into_iter().filter(|trigger| !gate.has(&format!("{trigger}:"))).map(code));
     if !triggers.is_empty() {
         let text = phrase!("{} does not run on {}, so the check can stay behind.", code(&gate.path), triggers);
         checks.push(Check::fail("CI files", text, "Add the triggers: `plangate init --dry-run` shows them."));

@@ -48,10 +48,7 @@ pub async fn checks(forge: &Arc<dyn Forge>, repo: &Repo, chosen: Option<u64>) ->
         Some(number) => format!("There is no pull request {number} with Terraform in it."),
         None => "No recent pull request has Terraform in it.".into(),
     };
-    Ok(vec![
-        Check::warn("plans", text)
-            .with_fix(TRY_ONE),
-    ])
+    Ok(vec![Check::warn("plans", text).with_fix(TRY_ONE)])
 }
 
 fn judge(inputs: &Inputs, pull: &Pull) -> Vec<Check> {
@@ -69,7 +66,9 @@ fn judge(inputs: &Inputs, pull: &Pull) -> Vec<Check> {
         // A closed one may be older than the installation, or than its artifacts' retention.
         checks.push(match pull.open {
             true => Check::fail("plans", format!("Pull request {number}: {}", gap.cause), &gap.remedy),
-            false => Check::warn("plans", format!("Pull request {number}, now closed: {}", gap.cause)).with_fix(TRY_ONE),
+            false => {
+                Check::warn("plans", format!("Pull request {number}, now closed: {}", gap.cause)).with_fix(TRY_ONE)
+            }
         });
     }
     if !inputs.awaited.is_empty() {

@@ -21,7 +21,7 @@ fn permissions(forge: Kind, setup: &Setup, gate: Gate) -> Check {
     if setup.missing_permissions.is_empty() {
         return Check::pass("permissions", "None is missing.");
     }
-    let text = phrase!("{} lacks {}.", code(&setup.account), Phrase::list(setup.missing_permissions.iter().map(code)));
+    let text = format!("{} lacks: {}.", code(&setup.account), setup.missing_permissions.join(", "));
     let fix = match forge {
         Kind::GitHub => "Grant that to the token, or to the App and then accept the change on its installation.",
         Kind::GitLab | Kind::Gitea => "Give the account that role, or make a token with that scope.",

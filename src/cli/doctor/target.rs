@@ -89,3 +89,18 @@ fn choose_settings(chosen: Option<Kind>, remote: Option<&Remote>) -> anyhow::Res
         Err(_) => bail!("several forges are configured: add `--forge github`, `gitlab` or `gitea`"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_elsewhere_is_not_looked_for_on_the_public_forge() {
+        let check = |home: &str, address| {
+            ensure_same_forge(&home.parse().unwrap(), &Remote::parse(address).unwrap(), Kind::GitLab).is_ok()
+        };
+        assert!(!check("https://gitlab.com", "git@gitlab.example.com:acme/infra.git"));
+        assert!(check("https://gitlab.com", "git@gitlab.com-work:acme/infra.git"));
+        assert!(check("https://gitlab.example.com", "ssh://git@ssh.example.com/acme/infra"));
+    }
+}

@@ -9,6 +9,7 @@ use crate::policy::{FILE_NAMES, Policy};
 
 /// How every file that `init` writes begins.
 pub const MARK: &str = "# Written by `plangate init`.";
+pub const GATE_WORKFLOW: &str = "plangate.yml";
 pub const GITLAB_CI: &str = ".gitlab-ci.yml";
 /// Where the jobs go when that file is someone else's.
 pub const GITLAB_INCLUDE: &str = ".gitlab/plangate.yml";

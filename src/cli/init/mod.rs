@@ -40,10 +40,10 @@ pub struct Args {
     /// A folder in the repository
     #[arg(default_value = ".")]
     folder: PathBuf,
-    /// [default: told from the remote `origin`, then from the CI files]
+    /// Whose CI files to write [default: told from the remote `origin`, then from the CI files]
     #[arg(long)]
     forge: Option<ForgeName>,
-    /// [default: told from version files and lock files]
+    /// What makes the plans [default: told from version files and lock files]
     #[arg(long)]
     tool: Option<Tool>,
     /// The address of your `plangate serve`, which then takes the gate job's place

@@ -3,7 +3,7 @@
 use handlebars::Handlebars;
 
 use super::checkout::Checkout;
-use super::existing::{GITLAB_CI, GITLAB_INCLUDE, MARK};
+use super::existing::{GATE_WORKFLOW, GITLAB_CI, GITLAB_INCLUDE, MARK};
 use super::view::View;
 use crate::forge::Kind;
 use crate::policy::FILE_NAMES;
@@ -64,7 +64,7 @@ impl<'a> Renderer<'a> {
         } else {
             let workflows = [
                 view.existing_plan.is_none().then_some(("plangate-plan.yml", "actions/plan")),
-                view.server.is_none().then_some(("plangate.yml", "actions/gate")),
+                view.server.is_none().then_some((GATE_WORKFLOW, "actions/gate")),
                 view.writes_apply.then_some(("plangate-apply.yml", "actions/apply")),
             ];
             files.extend(

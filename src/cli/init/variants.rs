@@ -88,7 +88,7 @@ pub fn of<'a>(checkout: &'a Checkout, root: &Root, roots: &[Root], notes: &mut V
     let workspaces = variants.iter().filter_map(|variant| variant.workspace.as_deref()).collect_vec();
     if !workspaces.is_empty() {
         notes.push(format!(
-            "`{}` has several var files and one backend, so the jobs use the workspaces {}. If its states are kept \
+            "`{}` has several var files and one backend, so the jobs use the workspaces {}, which must exist. If its states are kept \
              apart another way, mend the jobs before they run.",
             Visible(shown(&root.folder)),
             listed(&workspaces)

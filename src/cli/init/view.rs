@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Args;
 use super::checkout::{Checkout, child, parent, relative};
-use super::existing::{Existing, Step};
+use super::existing::{Existing, GATE_WORKFLOW, Step};
 use super::plans::Plan;
 use super::quote;
 use super::remote::Remote;
@@ -137,6 +137,10 @@ impl View {
         };
         if forge == Kind::GitHub && plans.len() > LARGEST_MATRIX {
             notes.push(format!("GitHub runs at most {LARGEST_MATRIX} jobs in a matrix: split the workflows' lists."));
+        }
+        let gate_workflow = child(existing.workflow_folder, GATE_WORKFLOW);
+        if args.server.is_some() && checkout.has(&gate_workflow) {
+            notes.push(format!("Delete {gate_workflow}: with a server, it would set the check a second time."));
         }
         let kept_policy = existing.policy.as_ref().filter(|_| !args.force);
         let listed = kept_policy.iter().filter(|_| existing.plan.is_none()).flat_map(|policy| &policy.plans);
