@@ -25,10 +25,12 @@ pub fn write(view: &View, out: &mut dyn Write) -> io::Result<()> {
     };
     page.line(&format!("{} ", view.verdict.icon), &view.verdict.title, colour.on_default().bold())?;
     view.verdict.notes.iter().try_for_each(|note| page.paragraph(note, PLAIN))?;
-    view.cards.iter().try_for_each(|card| page.card(card))?;
-    view.minor.iter().try_for_each(|section| page.section(section))?;
+    view.holds.iter().try_for_each(|card| page.card(card))?;
     view.next.iter().try_for_each(|next| page.next(next))?;
-    let sections = [&view.refusals, &view.help, &view.counts, &view.findings].into_iter().flatten();
+    [&view.refusals, &view.help].into_iter().flatten().try_for_each(|section| page.section(section))?;
+    view.unprotected.title.iter().try_for_each(|title| page.paragraph(title, BOLD.underline()))?;
+    view.unprotected.cards.iter().try_for_each(|card| page.card(card))?;
+    let sections = [&view.minor, &view.counts, &view.findings].into_iter().flatten();
     sections.chain(&view.environments).try_for_each(|section| page.section(section))?;
     view.changes.iter().try_for_each(|fold| page.fold(fold))?;
     view.footer.reviewed.iter().try_for_each(|reviewed| page.paragraph(reviewed, PLAIN.dimmed()))?;

@@ -57,6 +57,15 @@ fn holds_are_all_named_before_any_update_is() {
 }
 
 #[test]
+fn holds_keep_their_explanations_while_any_update_is_shown() {
+    let holds = (0..100).map(|number| {
+        change(&format!("aws_s3_bucket.b{number}"), &["delete"], json!({ "id": format!("b{number}") }), json!(null))
+    });
+    let inputs = pushed(holds.chain((0..2000).map(|number| retagged(number, json!(number)))));
+    assert_eq!(within(65_000, &assess(&inputs), &["tags.team"]).matches("**Lost:**").count(), 100);
+}
+
+#[test]
 fn identical_updates_share_one_diff_and_leave_room_for_the_other() {
     let inputs = pushed((0..20_000).map(|number| retagged(number, json!(if number < 19_999 { "new" } else { "odd" }))));
     let assessment = assess(&inputs);

@@ -14,6 +14,7 @@ use crate::review::WayOut;
 
 pub const ROUTINE: Noun = Noun("routine replacement", "routine replacements");
 const ALLOWED: Noun = Noun("destruction that the policy allows", "destructions that the policy allows");
+const WAYS_OUT: Noun = Noun("way out", "ways out");
 const SNIPPETS: Noun = Noun("snippet", "snippets");
 
 /// Rows of a table that stand outside its fold.
@@ -21,7 +22,7 @@ const OPEN_ROWS: usize = 5;
 const GRAPHS: usize = 2;
 
 pub fn cards<'a>(losses: &Losses<'a>, groups: &[Group<'a>], room: &mut Room) -> Vec<Card> {
-    // Room is kept back for a bare row for each entry to come, up to two thirds of all there is.
+    // Room is kept back for a bare row for each entry to come, up to five sixths of all there is.
     let bare = |group: &Group| -> usize {
         group
             .members
@@ -29,7 +30,7 @@ pub fn cards<'a>(losses: &Losses<'a>, groups: &[Group<'a>], room: &mut Room) -> 
             .map(|entry| entry.address().map_or(0, str::len) + entry.plan.map_or(0, str::len) + 60)
             .sum()
     };
-    let (mut owed, most_kept) = (groups.iter().map(bare).sum::<usize>(), room.left() / 3 * 2);
+    let (mut owed, most_kept) = (groups.iter().map(bare).sum::<usize>(), room.left() / 6 * 5);
     let mut dealer = Dealer { losses, snippets: HashSet::default(), graphs: 0 };
     let (mut cards, mut untold, mut is_full) = (Vec::new(), Vec::new(), false);
     for group in groups {
@@ -84,7 +85,9 @@ impl<'a> Dealer<'_, 'a> {
             return None;
         }
         for way in first.ways_out().iter().filter(|_| is_own) {
-            card.facts.extend(self.way_out(text!("Way out"), way, room));
+            let fact = self.way_out(text!("Way out"), way, room);
+            room.leave_out(usize::from(fact.is_none()), WAYS_OUT);
+            card.facts.extend(fact);
         }
         card.facts.extend(place);
         card.graph = cascade.and_then(|(root, followers)| self.graph(root, followers, room));
@@ -98,10 +101,7 @@ impl<'a> Dealer<'_, 'a> {
     }
 
     fn way_out(&mut self, label: Text, way: &'a WayOut, room: &mut Room) -> Option<Fact> {
-        let Some(mut fact) = room.admit(Fact::new(label, &way.advice)) else {
-            room.leave_out(1, Noun("way out", "ways out"));
-            return None;
-        };
+        let mut fact = room.admit(Fact::new(label, &way.advice))?;
         match snippet_text(way) {
             Some(code) if self.snippets.contains(code) => fact.text.push(" the same lines as above."),
             Some(code) => {
@@ -128,20 +128,28 @@ impl<'a> Dealer<'_, 'a> {
             let plan = if is_one_plan { Text::default() } else { entry.plan_name() };
             vec![plan, entry.subject(), Text::join(own, " "), entry.code()]
         };
-        let rows = room.fill(members.iter().take(room.cap(50)).map(row));
+        let most = if first.hold.is_some() { usize::MAX } else { room.cap(50) };
+        let rows = room.fill(members.iter().take(most).map(row));
         let told = rows.len();
         let mut card = with_rows(card, ["Plan", "Resource", "Details", "Code"], rows);
 
-        let mut ways = Fold::new(text!("Ways out"));
-        for entry in members.iter().filter(|entry| !entry.ways_out().is_empty()).take(room.cap(3)) {
-            let label = || text!("{} in {}", entry.address().map(code).unwrap_or_default(), entry.plan_name());
-            ways.facts.extend(entry.ways_out().iter().filter_map(|way| self.way_out(label(), way, room)));
-            if room.ran_out() {
-                break;
-            }
-        }
-        card.folds.extend(ways.unless_empty());
+        card.folds.extend(self.ways_out(members, room));
         Some((card, told))
+    }
+
+    /// Each said once, for all the members that share it.
+    fn ways_out(&mut self, members: &[Entry<'a>], room: &mut Room) -> Option<Fold> {
+        let all = members.iter().flat_map(|entry| entry.ways_out().iter().map(move |way| (way, entry)));
+        let ways = gather(all, |(way, _)| &way.advice);
+        let ways = ways.into_iter().flat_map(|alike| gather(alike, |(way, _)| snippet_text(way))).collect_vec();
+        let fact = |alike: &Vec<(&'a WayOut, &Entry)>| {
+            let named = alike.iter().map(|(_, it)| text!("{} in {}", it.subject(), it.plan_name()));
+            (Text::some(named, 1), alike[0].0)
+        };
+        let tried = ways.iter().take(room.cap(3)).map(fact);
+        let facts = tried.map_while(|(label, way)| self.way_out(label, way, room)).collect_vec();
+        room.leave_out(ways.len() - facts.len(), WAYS_OUT);
+        Fold { facts, ..Fold::new(text!("Ways out")) }.unless_empty()
     }
 }
 
@@ -189,19 +197,20 @@ fn types(entries: &[&Entry]) -> Text {
 /// Names the entries that got no card.
 fn overflow(untold: &[&Entry], room: &mut Room) -> Option<Card> {
     let first = untold.first()?;
-    let (more, left_out) = match first.hold {
-        Some(_) => (Noun("more hold", "more holds"), Noun("hold", "holds")),
-        None => (Noun("more destruction", "more destructions"), Noun("destruction", "destructions")),
+    let what = if first.hold.is_some() { Noun("hold", "holds") } else { Noun("destruction", "destructions") };
+    let card = Card {
+        icon: first.icon(),
+        head: strong(text!("{} with no room for details", what.count(untold.len()))),
+        ..Card::default()
     };
-    let card = Card { icon: first.icon(), head: strong(more.count(untold.len())), ..Card::default() };
-    let card = Card { facts: room.admit(Fact::new("In all", types(untold))).into_iter().collect(), ..card };
+    let card = Card { facts: room.admit(Fact::new("Kinds", types(untold))).into_iter().collect(), ..card };
     let row = |entry: &&Entry| {
         let state = if entry.standing() == Standing::Accepted { text!("accepted") } else { entry.code() };
         let what = entry.lost.map_or(entry.what_happens(), |lost| lost.resource.action.name());
         vec![entry.plan_name(), entry.address().map(code).unwrap_or_default(), what.into(), state]
     };
     let rows = room.fill(untold.iter().map(row));
-    room.leave_out(untold.len() - rows.len(), left_out);
+    room.leave_out(untold.len() - rows.len(), what);
     room.leave_out(rows.len(), Noun("explanation", "explanations"));
     Some(with_rows(card, ["Plan", "Resource", "What", "Code"], rows))
 }

@@ -166,7 +166,7 @@ impl<'a> Entry<'a> {
     pub fn place(&self) -> Option<Fact> {
         let location = self.lost?.location.as_ref().filter(|_| self.url().is_none())?;
         let side = if location.side == Side::Base { ", before the change" } else { "" };
-        Some(Fact::new("Code", text!("{}{}", code(format_args!("{}:{}", location.path, location.line)), side)))
+        Some(Fact::new("Where", text!("{}{}", code(format_args!("{}:{}", location.path, location.line)), side)))
     }
 }
 

@@ -28,7 +28,7 @@ use super::{Setting, markup};
 use crate::assess::Assessment;
 use crate::review::Review;
 pub use counts::Totals;
-pub use parts::{Banner, Card, Fact, Fence, Fold, Footer, Next, Section, Table, View};
+pub use parts::{Banner, Card, Fact, Fence, Fold, Footer, Next, Section, Table, Unprotected, View};
 pub use room::{Room, weight};
 pub use verdict::title;
 
@@ -64,8 +64,10 @@ impl<'a> Outline<'a> {
         let refusals = room.share(4, |room| next::refusals(&assessment.gate, room));
         let help = room.share(4, |room| next::help(&assessment.gate, room));
         let mut counts = room.share(6, |room| counts::table(assessment, &self.totals, room));
-        let mut cards = cards::cards(&self.losses, &self.losses.held, room);
-        cards.extend(room.keeping(room.left() / 4, |room| cards::cards(&self.losses, &self.losses.unprotected, room)));
+        let holds = cards::cards(&self.losses, &self.losses.held, room);
+        let cards = room.keeping(room.left() / 4, |room| cards::cards(&self.losses, &self.losses.unprotected, room));
+        let title = (!holds.is_empty() && !cards.is_empty()).then(|| text!("Also destroyed, and not protected"));
+        let unprotected = Unprotected { title, cards };
         let minor = room.share(3, |room| cards::minor(&self.losses, setting.venue, room));
         let findings = room.share(2, |room| self.findings.section(room));
         counts.unfold_the_rest(room);
@@ -73,7 +75,21 @@ impl<'a> Outline<'a> {
         let changes = self.changes.folds(room);
         let footer = Footer { reviewed: self.reviewed(room), left_out: self.left_out(room) };
         let (totals, counts) = (self.totals, counts.section());
-        View { verdict, totals, cards, minor, next, refusals, help, counts, findings, environments, changes, footer }
+        View {
+            verdict,
+            totals,
+            holds,
+            next,
+            refusals,
+            help,
+            unprotected,
+            minor,
+            counts,
+            findings,
+            environments,
+            changes,
+            footer,
+        }
     }
 
     /// For a limit too small for any template: the verdict, and a code that brings the gate nearer to open.

@@ -12,13 +12,14 @@ use crate::report::text::Text;
 pub struct View {
     pub verdict: Banner,
     pub totals: Totals,
-    /// Holds and destructions, the gravest first.
-    pub cards: Vec<Card>,
-    /// Routine replacements, allowed teardowns, and what could not be checked.
-    pub minor: Option<Section>,
+    /// The gravest first.
+    pub holds: Vec<Card>,
     pub next: Option<Next>,
     pub refusals: Option<Section>,
     pub help: Option<Section>,
+    pub unprotected: Unprotected,
+    /// Routine replacements, allowed teardowns, and what could not be checked.
+    pub minor: Option<Section>,
     pub counts: Option<Section>,
     pub findings: Option<Section>,
     pub environments: Vec<Section>,
@@ -32,6 +33,14 @@ pub struct Banner {
     pub icon: &'static str,
     pub title: Text,
     pub notes: Vec<Text>,
+}
+
+/// Destructions that hold nothing.
+#[derive(Default, Serialize)]
+pub struct Unprotected {
+    /// Set where there are holds to tell them from.
+    pub title: Option<Text>,
+    pub cards: Vec<Card>,
 }
 
 /// One hold or destruction, or many of one kind with a table.

@@ -1,6 +1,6 @@
 //! Views that take every branch of a template, for trying a team's own before a pull request depends on it.
 
-use super::{Banner, Card, Fact, Fence, Fold, Footer, Next, Section, Table, Totals, View};
+use super::{Banner, Card, Fact, Fence, Fold, Footer, Next, Section, Table, Totals, Unprotected, View};
 use crate::gate::Verdict;
 use crate::report::text::Text;
 
@@ -14,7 +14,8 @@ fn bare(state: Verdict) -> View {
     View {
         verdict: Banner { state, icon: "✅", title: "sample".into(), notes: Vec::new() },
         totals: Totals::default(),
-        cards: Vec::new(),
+        holds: Vec::new(),
+        unprotected: Unprotected::default(),
         minor: None,
         next: None,
         refusals: None,
@@ -42,7 +43,8 @@ fn full(state: Verdict) -> View {
     View {
         verdict: Banner { state, icon: "⛔", title: text(), notes: texts() },
         totals: Totals::ones(),
-        cards: vec![card, Card::default()],
+        holds: vec![card.clone(), Card::default()],
+        unprotected: Unprotected { title: Some(text()), cards: vec![card, Card::default()] },
         minor: Some(section.clone()),
         next: Some(Next {
             text: text(),
