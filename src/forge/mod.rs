@@ -347,6 +347,10 @@ pub trait Forge: Inspect + Send + Sync {
     async fn in_team(&self, repo: &Repo, team: &str, user: &User) -> Result<bool>;
     async fn status(&self, repo: &Repo, target: &Target) -> Result<Option<Posted>>;
 
+    /// Records on the forge what only this genuine event tells, before the look that it calls for.
+    async fn witness(&self, _event: &[u8]) -> Result<()> {
+        Ok(())
+    }
     /// Edits the comment `id`, or creates one. Never resent on failure, which could double it.
     async fn put_comment(&self, repo: &Repo, number: u64, id: Option<u64>, body: &str) -> Result<Commented>;
     async fn delete_comment(&self, repo: &Repo, number: u64, id: u64) -> Result<()>;

@@ -1,4 +1,4 @@
-//! `POST /webhooks/…`: verify, queue, answer. The forge is not called.
+//! `POST /webhooks/…`: verify, queue, answer. The forge is called only to record an edit that it would hide.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -63,6 +63,11 @@ async fn queue(app: &App, forge: Kind, request: Request) -> Result<&'static str,
         Received::Malformed => return Err(MALFORMED),
         Received::Ignored => return Ok("ignored"),
         Received::Keys(keys) => {
+            if let Some(adapter) = app.workers.bot().forge(forge)
+                && let Err(error) = adapter.witness(&body).await
+            {
+                warn!(forge = forge.slug(), "a comment's edit was not recorded: {error}");
+            }
             for key in keys {
                 app.workers.accept(key).await.map_err(not_stored)?;
             }

@@ -13,6 +13,8 @@ use crate::forge::{self, Kind, Pipeline, Subject};
 pub struct Situation {
     pub subjects: Vec<Subject>,
     pub job: Job,
+    /// The payload of what started the job, where the runner gives one.
+    pub event: Vec<u8>,
 }
 
 /// CI sets many variables to nothing, rather than leaving them unset.
@@ -73,7 +75,11 @@ impl Situation {
             url: variable("CI_JOB_URL"),
             ..Job::default()
         };
-        Ok(Self { subjects: pull.map(Subject::Pull).or(commit.map(Subject::Commit)).into_iter().collect(), job })
+        Ok(Self {
+            subjects: pull.map(Subject::Pull).or(commit.map(Subject::Commit)).into_iter().collect(),
+            job,
+            event: Vec::new(),
+        })
     }
 
     fn of_actions() -> anyhow::Result<Self> {
@@ -115,7 +121,7 @@ impl Situation {
             url: page(),
             ..Job::default()
         };
-        Ok(Self { subjects, job })
+        Ok(Self { subjects, job, event: event.to_string().into() })
     }
 }
 

@@ -55,14 +55,16 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let settings = Settings::for_job(&variable)?;
     let repo = Repo(repository(settings.kind, args.repo.clone())?);
     let plans = (!args.plans.is_empty()).then(|| input::read_plans(&args.plans)).transpose()?;
-    let Situation { subjects, job } = Situation::read(settings.kind, args.pull)?;
+    let Situation { subjects, job, event } = Situation::read(settings.kind, args.pull)?;
     // Artifacts are those of the present head, whichever push started this job.
     let commit = job.commit.filter(|_| plans.is_some() || job.is_gate);
     let job = Job { plans, commit, wait: Duration::from_secs(args.wait.into()), ..job };
 
     let templates = Arc::new(input::load_templates(args.output.templates.as_deref())?);
     let options = Options { templates: templates.clone(), ..Options::default() };
-    let bot = Bot::new(vec![forge::connect(&settings)?], options);
+    let forge = forge::connect(&settings)?;
+    forge.witness(&event).await?;
+    let bot = Bot::new(vec![forge], options);
     let keys = subjects.into_iter().map(|subject| Key { forge: settings.kind, repo: repo.clone(), subject }).collect();
     let reports = bot.run_job(keys, &job).await?;
 

@@ -1,5 +1,6 @@
 //! Gitea, where it departs from the API that it copied from GitHub.
 
+mod edits;
 mod people;
 mod runs;
 mod setup;
@@ -141,7 +142,13 @@ impl Forge for Gitea {
     async fn comments(&self, repo: &Repo, number: u64) -> Result<Vec<Comment>> {
         let hub = self.hub(repo);
         let (comments, us) = tokio::try_join!(hub.comments(number), self.us())?;
-        Ok(comments.into_iter().map(|comment| comment.read(|author| author.id == us.id)).collect())
+        let mut comments: Vec<_> = comments.into_iter().map(|it| it.read(|author| author.id == us.id)).collect();
+        edits::recall(&hub, us, &mut comments).await?;
+        Ok(comments)
+    }
+
+    async fn witness(&self, event: &[u8]) -> Result<()> {
+        edits::record(&self.api, event).await
     }
 
     async fn access(&self, repo: &Repo, user: &User) -> Result<Access> {
