@@ -21,7 +21,7 @@ use jiff::Timestamp;
 use secrecy::SecretString;
 
 use crate::discover::ci::{Artifact, Run};
-use crate::gate::{Access, Verdict};
+use crate::gate::{Access, Command, Verdict, commands};
 use crate::source::{Tree, Wanted};
 pub use files::is_ci_file;
 pub use settings::{Credential, Env, Settings, SettingsError};
@@ -375,5 +375,7 @@ impl Pull {
 }
 
 fn has_command(body: &str) -> bool {
-    !crate::gate::commands(body).is_empty()
+    // plangate's own report shows the line to paste, as code.
+    let is_report = body.starts_with(crate::report::MARKER);
+    commands(body).iter().any(|command| !(is_report && *command == Command::InCode))
 }

@@ -6,7 +6,7 @@ use plangate::forge;
 use plangate::gate::Verdict;
 
 use super::model::{Check, Event, MACHINE_USER, PullData, RepoData, Role, State};
-use super::{Files, Pull, World, github, gitlab};
+use super::{Files, Flavor, Pull, World, github, gitlab};
 
 #[derive(Clone)]
 pub struct Repo {
@@ -18,8 +18,9 @@ impl World {
     /// With these files on `main`, plangate installed and its check required.
     pub fn repo(&self, name: &str, files: impl Into<Files>) -> Repo {
         let mut state = self.state();
-        let roles = ["author", "colleague", "robot", MACHINE_USER].map(|user| (user, Role::Write));
-        let roles = roles.into_iter().chain([("admin", Role::Admin), ("reader", Role::Read)]);
+        let machine = matches!(state.flavor, Flavor::GitHubToken | Flavor::GitLab).then_some(MACHINE_USER);
+        let writers = ["author", "colleague", "robot"].into_iter().chain(machine).map(|user| (user, Role::Write));
+        let roles = writers.chain([("admin", Role::Admin), ("reader", Role::Read)]);
         let index = state.repos.len();
         let repo = RepoData {
             id: 40 + 2 * index as u64,

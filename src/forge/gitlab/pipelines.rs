@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::call;
 use crate::discover::Link;
 use crate::discover::ci::{self, Artifact, Run, RunPull, State, Trigger};
-use crate::forge::http::{Api, Call, if_allowed, together};
+use crate::forge::http::{Api, Call, if_allowed, or_default, together};
 use crate::forge::{Pipeline, Result};
 
 /// Children nest two deep, and another project's pipeline may have children too.
@@ -29,6 +29,8 @@ struct Job {
     finished_at: Option<Timestamp>,
     artifacts_file: Option<Archive>,
     artifacts_expire_at: Option<Timestamp>,
+    #[serde(default, deserialize_with = "or_default")]
+    artifacts: Vec<Stored>,
     downstream_pipeline: Option<Downstream>,
     #[serde(skip)]
     project: u64,
@@ -40,6 +42,11 @@ struct Job {
 #[derive(Deserialize)]
 struct Archive {
     size: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    file_type: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -64,9 +71,10 @@ impl Job {
     }
 
     fn artifact(&self) -> Option<Artifact> {
-        // A job that has a date of expiry and no archive has lost it.
+        // A date of expiry with only the log left tells of a lost archive. Beside a report, it is that report's.
+        let has_only_log = self.artifacts.iter().all(|stored| stored.file_type.as_deref() == Some("trace"));
         let expired = self.artifacts_file.is_none();
-        (!expired || self.artifacts_expire_at.is_some()).then(|| Artifact {
+        (!expired || (self.artifacts_expire_at.is_some() && has_only_log)).then(|| Artifact {
             id: format!("{}/jobs/{}", self.project, self.id),
             name: self.name.clone(),
             uploaded_at: self.finished_at.or(self.started_at).or(self.created_at).unwrap_or_default(),

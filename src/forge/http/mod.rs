@@ -212,11 +212,14 @@ impl Api {
             let batch: Vec<T> = reply.items(field)?;
             // A full last page stays unchanged, and so cached, when a page is added after it.
             let may_have_grown = reply.is_from_cache() && batch.len() >= PAGE_SIZE;
+            // Gitea's combined status has pages and no link.
+            let total = reply.number("x-total-count").filter(|_| !field.is_empty() && !batch.is_empty());
             items.extend(batch);
+            let has_more = may_have_grown || total.is_some_and(|total| total > items.len() as u64);
             next = if let Some(query) = reply.next_query() {
                 let path = first.path.split('?').next().unwrap_or_default();
                 Call { path: format!("{path}?{query}"), ..first.clone() }
-            } else if let Some(number) = reply.number("x-next-page").or(may_have_grown.then_some(page as u64 + 1)) {
+            } else if let Some(number) = reply.number("x-next-page").or(has_more.then_some(page as u64 + 1)) {
                 first.clone().query(&format!("page={number}"))
             } else {
                 return Ok(Ok(items));
