@@ -11,7 +11,8 @@ pub struct Database {
 
 impl Database {
     pub fn sqlite() -> Self {
-        let folder = TempDir::new().unwrap();
+        // In memory where there is such a folder, so that a busy disk cannot make the database time out.
+        let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
         Self { url: format!("sqlite:{}", folder.path().join("plangate.db").display()), _folder: Some(folder) }
     }
 

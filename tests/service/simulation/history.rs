@@ -94,11 +94,15 @@ impl<'a> History<'a> {
     pub async fn play(&mut self) -> Checked {
         let start = self.people.start(&mut self.rng).unwrap();
         self.announce(start).await;
-        for _ in 0..self.rng.usize(2..=5) {
+        if let Some(end) = self.people.wind_up(&mut self.rng) {
+            self.announce(end).await;
+        }
+        for _ in 0..self.rng.usize(2..=4) {
             self.act(1..=3).await;
             let replica = self.rng.usize(..2);
             match self.rng.u8(..20) {
-                0..7 => self.work(replica).await,
+                0..4 => self.work(replica).await,
+                4..7 => self.rest(replica).await,
                 7..11 => self.work_amid_faults(replica).await,
                 11..19 => self.work_interrupted(replica).await,
                 _ => self.delete_database().await,
@@ -150,13 +154,23 @@ impl<'a> History<'a> {
     async fn send(&mut self, mut deliveries: Vec<Delivery>) {
         self.rng.shuffle(&mut deliveries);
         for delivery in deliveries {
-            delivery.send(&self.replicas[self.rng.usize(..2)].url()).await;
+            // GitLab's signatures run out, so a very late one is refused.
+            let status = delivery.send(&self.replicas[self.rng.usize(..2)].url()).await;
+            assert!(matches!(status, 202 | 401), "a webhook got {status}");
         }
     }
 
     async fn work(&mut self, replica: usize) {
         self.replicas[replica].settle().await.unwrap();
         self.diary.push(format!("replica {replica} works: {:?}", verdict(&self.people.pull)));
+    }
+
+    /// Leaves nothing in the queue that would find the next act by chance.
+    async fn rest(&mut self, replica: usize) {
+        self.work(replica).await;
+        self.stage.world.advance(DEFAULT_SWEEP);
+        self.diary.push("a sweep's time goes by".into());
+        self.work(replica).await;
     }
 
     async fn work_amid_faults(&mut self, replica: usize) {
@@ -184,10 +198,11 @@ impl<'a> History<'a> {
     async fn work_interrupted(&mut self, replica: usize) {
         let (call, on) = self.some_call();
         let (paused, server) = (self.stage.world.pause(on), Arc::clone(&self.replicas[replica]));
-        let mut work = Box::pin(async move { server.settle().await.unwrap() });
+        let mut work = tokio::spawn(async move { server.settle().await.unwrap() });
         tokio::select! {
             () = paused.reached() => self.diary.push(format!("replica {replica} hangs at {call}")),
-            () = &mut work => {
+            done = &mut work => {
+                done.unwrap();
                 self.diary.push(format!("replica {replica} works: {:?}", verdict(&self.people.pull)));
                 return paused.resume();
             }
@@ -196,7 +211,8 @@ impl<'a> History<'a> {
         let ending = self.rng.choice(["crashes", "overtaken", "interleaved"]).unwrap();
         self.tally.add(ending);
         if ending == "crashes" {
-            drop(work);
+            work.abort();
+            drop(work.await);
             self.replicas[replica] = self.stage.replica(&self.database).await;
             paused.resume();
             // Whatever the dead worker had sent lands before this answer comes.
@@ -207,7 +223,7 @@ impl<'a> History<'a> {
             }
             self.work(1 - replica).await;
             paused.resume();
-            work.await;
+            work.await.unwrap();
         }
         self.diary.push(format!("replica {replica}: {ending}; {:?}", verdict(&self.people.pull)));
     }
@@ -255,6 +271,7 @@ impl<'a> History<'a> {
 
     /// Never stuck.
     async fn check_end(&mut self) -> Checked {
+        self.act(0..=1).await;
         while let Some(act) = self.people.wind_up(&mut self.rng) {
             self.announce(act).await;
         }

@@ -53,7 +53,8 @@ fn the_gate_is_never_wrongly_open_and_never_stuck() {
                 let mut history = History::begin(&stage, seed).await;
                 if let Err(broken) = history.play().await {
                     let diary = history.diary.join("\n  ");
-                    failures.lock().unwrap().push(format!("seed {seed}, {:?}: {broken}\n  {diary}", stage.flavor));
+                    println!("seed {seed}, {:?}: {broken}\n  {diary}", stage.flavor);
+                    failures.lock().unwrap().push(seed);
                 }
                 history.clear_stage();
                 history.tally.add("histories");
@@ -73,5 +74,5 @@ fn the_gate_is_never_wrongly_open_and_never_stuck() {
 
     println!("{:#?}", total.into_inner().unwrap().0);
     let failures = failures.into_inner().unwrap();
-    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+    assert!(failures.is_empty(), "these seeds broke a promise: {failures:?}");
 }

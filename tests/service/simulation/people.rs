@@ -45,7 +45,15 @@ struct Commit {
 
 struct Comment {
     id: u64,
-    accepts: Option<&'static str>,
+    accepts: Databases,
+}
+
+fn some_databases(rng: &mut Rng) -> Databases {
+    if rng.bool() { DATABASES.into() } else { rng.choice(DATABASES).into_iter().collect() }
+}
+
+fn acks(quote: &str, databases: &Databases) -> String {
+    databases.iter().map(|name| format!("{quote}{}", ACKS[name])).collect::<Vec<_>>().join("\n")
 }
 
 type Act = (String, Sign);
@@ -59,7 +67,7 @@ impl People {
 
     pub fn moment(&self) -> Moment {
         let head = self.commits.last().unwrap();
-        let accepted = self.comments.iter().filter_map(|comment| comment.accepts).collect();
+        let accepted = self.comments.iter().flat_map(|comment| comment.accepts.clone()).collect();
         Moment { head: head.sha.clone(), ci: head.ci.clone(), accepted }
     }
 
@@ -71,14 +79,14 @@ impl People {
         loop {
             let act = match rng.u8(..100) {
                 _ if !self.is_open => Some(self.reopen()),
-                0..30 => self.finish(self.commits.len() - 1, rng).or_else(|| self.start(rng)),
-                30..34 => self.finish(rng.usize(..self.commits.len()), rng),
-                34..58 => Some(self.comment(rng)),
-                58..66 => self.edit(rng),
-                66..74 => self.delete(rng),
-                74..86 => Some(self.push()),
-                86..92 => self.push_back(rng),
-                92..95 => self.expire(),
+                0..26 => self.finish(self.commits.len() - 1, rng).or_else(|| self.start(rng)),
+                26..29 => self.finish(rng.usize(..self.commits.len()), rng),
+                29..58 => Some(self.comment(rng)),
+                58..70 => self.edit(rng),
+                70..82 => self.delete(rng),
+                82..89 => Some(self.push()),
+                89..93 => self.push_back(rng),
+                93..95 => self.expire(),
                 95..97 => self.delete_bots_comment(),
                 _ => Some(self.close()),
             };
@@ -118,7 +126,7 @@ impl People {
             run.finish(JOB, if rng.bool() { State::Failed } else { State::Cancelled });
             *ci = Ci::Failed;
         } else {
-            let destroys: Databases = DATABASES.into_iter().filter(|_| rng.u8(..5) < 2).collect();
+            let destroys = if rng.u8(..5) == 0 { Databases::new() } else { some_databases(rng) };
             run.upload_plan("prod", plan(&Vec::from_iter(destroys.clone())));
             run.finish(JOB, State::Succeeded);
             *ci = Ci::Planned { destroys };
@@ -149,24 +157,25 @@ impl People {
     }
 
     fn comment(&mut self, rng: &mut Rng) -> Act {
-        let database = rng.choice(DATABASES).unwrap();
+        let databases = some_databases(rng);
         let (writer, quote) = match rng.u8(..10) {
             0 => ("author", ""),
             1 => ("reader", ""),
             2 => ("colleague", "> "),
             _ => ("colleague", ""),
         };
-        let id = self.pull.comment(writer, &format!("{quote}{}", ACKS[database]));
-        self.comments.push(Comment { id, accepts: (writer == "colleague" && quote.is_empty()).then_some(database) });
+        let id = self.pull.comment(writer, &acks(quote, &databases));
+        let counts = writer == "colleague" && quote.is_empty();
+        self.comments.push(Comment { id, accepts: if counts { databases.clone() } else { Databases::new() } });
         let sign = if quote.is_empty() { Sign::WebhookOrSweep } else { Sign::Sweep };
-        (format!("comment {id} by {writer}: {quote}ack {database}"), sign)
+        (format!("comment {id} by {writer}: {quote}ack {databases:?}"), sign)
     }
 
     fn edit(&mut self, rng: &mut Rng) -> Option<Act> {
-        let (comment, database) = (rng.choice(&mut self.comments)?, rng.choice(DATABASES)?);
-        self.pull.edit_comment("admin", comment.id, &format!("{} {}", ACKS[database], rng.u64(..)));
-        comment.accepts = None;
-        Some((format!("comment {} is edited to: ack {database}", comment.id), Sign::Sweep))
+        let (comment, databases) = (rng.choice(&mut self.comments)?, some_databases(rng));
+        self.pull.edit_comment("admin", comment.id, &format!("{} {}", acks("", &databases), rng.u64(..)));
+        comment.accepts.clear();
+        Some((format!("comment {} is edited to: ack {databases:?}", comment.id), Sign::Sweep))
     }
 
     fn delete(&mut self, rng: &mut Rng) -> Option<Act> {
