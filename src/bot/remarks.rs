@@ -1,13 +1,14 @@
 //! The commands on a pull request, with what the forge says of their writers. The gate decides which count.
 
 use foldhash::HashMap;
-use futures::future::try_join_all;
+use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
+use tracing::warn;
 
 use super::Visit;
 use super::publish::is_report;
-use crate::forge::{Comment, Kind, Pull, Result, User};
+use crate::forge::{Comment, Error, Kind, Pull, Result, User};
 use crate::gate::{Access, Command, Remark, Writer, commands};
 use crate::policy::Policy;
 
@@ -65,6 +66,14 @@ impl Visit<'_> {
         // A top-level GitLab group is spelt like a user.
         let teams = policy.acknowledge.teams().filter(|name| name.contains('/') || self.forge.kind() == Kind::GitLab);
         let lookups: Vec<_> = teams.map(|team| self.forge.in_team(self.repo, team, user)).collect();
-        Ok(try_join_all(lookups).await?.contains(&true))
+        let mut is_member = false;
+        for answer in join_all(lookups).await {
+            match answer {
+                // Failing here would also keep the users that the policy lists from opening the gate.
+                Err(error @ Error::Denied { .. }) => warn!("a team in `acknowledge.by` counts as empty: {error}"),
+                answer => is_member |= answer?,
+            }
+        }
+        Ok(is_member)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
-use super::ci::{first_of, repository, say, summarize, variable};
+use super::ci::{first_of, repository, say, show_warnings, summarize, variable};
 use super::input::{self, Acks, PlanArg};
 use super::output::{Output, exit_code};
 use crate::assess::assess;
@@ -53,6 +53,7 @@ pub struct Args {
 
 #[tokio::main]
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    show_warnings();
     let templates = input::load_templates(args.output.templates.as_deref())?;
     let in_force = args.config.as_deref().map(input::read_policy).transpose()?;
     let plans = input::readable_plans(&args.plans)?;

@@ -52,6 +52,7 @@ pub struct Args {
 
 #[tokio::main]
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    show_warnings();
     let settings = Settings::for_job(&variable)?;
     let repo = Repo(repository(settings.kind, args.repo.clone())?);
     let plans = (!args.plans.is_empty()).then(|| input::read_plans(&args.plans)).transpose()?;
@@ -118,6 +119,11 @@ pub fn summarize(assessment: &Assessment, setting: &Setting, templates: &Templat
         writeln!(file, "{}", templates.markdown(assessment, &setting))
     };
     write().context("cannot write the job summary")
+}
+
+pub fn show_warnings() {
+    let printer = tracing_subscriber::fmt().with_writer(std::io::stderr).with_env_filter("plangate=warn");
+    printer.with_ansi(false).with_target(false).without_time().init();
 }
 
 pub fn say(message: impl std::fmt::Display) {
