@@ -15,7 +15,8 @@ use crate::forge::{Kind, Listed, Pull, Pulls, Result, Status, Subject, Target};
 use crate::gate::Verdict;
 use crate::report::{self, LABELS, MARKER};
 
-/// For waits whose end may bring no webhook: a pending status hides the end of a GitLab pipeline.
+/// For waits whose end may bring no webhook: a pending status hides the end of a GitLab pipeline, and the plans
+/// that a policy lists can all arrive in the middle of a run.
 pub const POLL: Duration = Duration::from_secs(20);
 /// A push to one pull request of a shared commit names neither that commit nor the other pull request.
 const SHARED_POLL: Duration = Duration::from_secs(120);
@@ -149,7 +150,8 @@ impl Visit<'_> {
         let tidied = self.tidy(&own, permit).await;
 
         let waits = [&own].into_iter().chain(others).filter_map(|judged| judged.gathered.waits_until);
-        let poll = (self.forge.kind() == Kind::GitLab).then_some(POLL);
+        let lists_plans = !own.gathered.reviewed.inputs.policies.in_force.plans.is_empty();
+        let poll = (self.forge.kind() == Kind::GitLab || lists_plans).then_some(POLL);
         let again = [
             waits.min().map(|until| self.time_until(until, poll)),
             (status.verdict != own.rendered.status.verdict).then_some(SHARED_POLL),
