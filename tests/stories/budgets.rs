@@ -17,7 +17,6 @@ fn assert_calls(stage: &Stage, most: usize) {
     let requests = stage.world.requests().into_iter().filter(|request| !request.path.starts_with("/storage/"));
     let calls: Vec<_> = requests.map(|request| format!("{} {}", request.method, request.path)).collect();
     assert!(calls.len() <= most, "{calls:#?}");
-    println!("{} calls of {most}", calls.len());
 }
 
 fn assert_budgets(stage: &Stage, look: impl Fn(&Pull) -> Option<Verdict>) {

@@ -7,6 +7,7 @@ mod stage;
 mod standin;
 
 mod acknowledging;
+mod adapters;
 mod budgets;
 mod coverage;
 mod finding_plans;

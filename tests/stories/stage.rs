@@ -11,7 +11,7 @@ use plangate::report::MARKER;
 use plangate::server::{Server, Settings};
 use tokio::runtime::Runtime;
 
-use crate::standin::{Files, Flavor, Logged, Pull, Repo, Role, World};
+use crate::standin::{Files, Flavor, Logged, Pull, Repo, World};
 
 /// Runs each story, a function of a [`Stage`], on each of the listed stages.
 macro_rules! stories {
@@ -84,9 +84,6 @@ impl Stage {
     fn without_server(flavor: Flavor) -> Self {
         let world = World::start(flavor);
         let repo = world.repo("acme/infra", [("main.tf", "# start\n"), ("README.md", "# Infra\n")]);
-        if !matches!(flavor, Flavor::GitHubToken | Flavor::GitLab) {
-            repo.grant("plangate-bot", Role::None);
-        }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         Self { world, repo, flavor, server: None, runtime, edits: Cell::new(0) }
     }
