@@ -104,7 +104,7 @@ impl Journey {
 
     fn change(&self, engine: &str) -> Files {
         self.project.checkout.write(self.project.module, &module(engine));
-        Files::default().with(self.project.module, &module(engine))
+        Files::default().with(self.project.module, module(engine))
     }
 
     fn propose(&self, engine: &str) -> Pull {

@@ -11,6 +11,8 @@ use walkdir::WalkDir;
 use crate::checkout::{Checkout, PLANGATE, printed};
 
 pub type Env = BTreeMap<String, String>;
+/// Contents, by path.
+type Files = Vec<(String, Vec<u8>)>;
 
 /// One job of a CI file. A matrix gives several.
 #[derive(Clone)]
@@ -26,8 +28,7 @@ pub struct Job {
 pub struct Finished {
     pub succeeded: bool,
     pub log: String,
-    /// Its name, and its files by path.
-    pub artifact: Option<(String, Vec<(String, Vec<u8>)>)>,
+    pub artifact: Option<(String, Files)>,
 }
 
 /// The jobs that `init` writes.
@@ -144,7 +145,7 @@ fn path_with_plangate() -> String {
     format!("{}:{}", Path::new(PLANGATE).parent().unwrap().display(), env::var("PATH").unwrap())
 }
 
-fn take_files(folder: &Path, base: &Path) -> Vec<(String, Vec<u8>)> {
+fn take_files(folder: &Path, base: &Path) -> Files {
     let paths = WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
     let take = |path: PathBuf| {
         let bytes = fs::read(&path).unwrap();
