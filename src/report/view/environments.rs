@@ -75,7 +75,7 @@ impl<'a> Stack<'a> {
 
         let standing = Noun("long-standing difference", "long-standing differences");
         let diverged = self.on(Shelf::Standing).filter(|difference| difference.diverged).count();
-        let diverged = (diverged > 0).then(|| text!("({} that no variable explains)", diverged)).unwrap_or_default();
+        let diverged = if diverged > 0 { text!("({} that no variable explains)", diverged) } else { Text::default() };
         let standing =
             text!("{} that this pull request leaves alone", standing.count(self.on(Shelf::Standing).count()));
         let name_only = Noun("more difference is", "more differences are").count(self.on(Shelf::NameOnly).count());
