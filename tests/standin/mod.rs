@@ -36,6 +36,7 @@ pub use run::Run;
 pub const WEBHOOK_SECRET: &str = "whsec_c3RhbmQtaW4gc2lnbmluZyBrZXk=";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(clippy::enum_variant_names, reason = "the forges are so named")]
 pub enum Flavor {
     GitHubApp,
     GitHubToken,

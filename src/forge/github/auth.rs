@@ -16,7 +16,7 @@ use crate::forge::hub::model::{Account, Id};
 use crate::forge::{Credential, Error, Repo, Result, SettingsError, User, settings};
 
 pub enum Auth {
-    App(App),
+    App(Box<App>),
     Token(Token),
 }
 
@@ -44,7 +44,7 @@ impl Auth {
         Ok(match credential {
             Credential::App { id, key } => {
                 let auth = AuthState::App(AppAuth { app_id: (*id).into(), key: settings::signing_key(key)? });
-                Self::App(App { id: *id, crab: client(transport, auth), installations: Cache::new(10_000) })
+                Self::App(Box::new(App { id: *id, crab: client(transport, auth), installations: Cache::new(10_000) }))
             }
             Credential::Token(token) => {
                 let api = Api(Arc::new(client(transport, AuthState::AccessToken { token: token.clone() })));
