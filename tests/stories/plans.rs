@@ -52,5 +52,5 @@ pub fn destructive() -> Vec<u8> {
 /// A root module in each of `envs/dev` and `envs/prod`.
 pub fn roots(note: &str) -> Files {
     let root = |name: &str| format!("# {note} {name}\nterraform {{\n  backend \"s3\" {{}}\n}}\n{EVENTS}");
-    Files::default().with("envs/dev/main.tf", &root("dev")).with("envs/prod/main.tf", &root("prod"))
+    Files::default().with("envs/dev/main.tf", root("dev")).with("envs/prod/main.tf", root("prod"))
 }

@@ -124,7 +124,7 @@ impl Stage {
     /// A change to Terraform, different each time.
     pub fn edit(&self) -> Files {
         self.edits.set(self.edits.get() + 1);
-        Files::default().with("main.tf", &format!("# edit {}\n", self.edits.get()))
+        Files::default().with("main.tf", format!("# edit {}\n", self.edits.get()))
     }
 
     pub fn open(&self) -> Pull {
