@@ -128,7 +128,7 @@ proptest! {
     fn a_planted_secret_is_in_no_output(
         (head, tail) in ("[g-zG-Z]{8}", "[g-zG-Z]{8}"),
         awkward in "[ \"'\\\\/<&%+=:@é\n]{0,3}",
-        (prefix, suffix) in ("[a-z ]{0,5}", "[a-z ]{0,5}"),
+        (prefix, suffix) in ("[a-z ]{0,5}|a token=|a://b:", "[a-z ]{0,5}"),
         (source, place) in (0..SOURCES, 0..PLACES),
         (inner, outer) in (0..ENCODINGS, 0..ENCODINGS),
     ) {
@@ -157,12 +157,22 @@ fn a_credential_inside_a_text_is_masked_though_nothing_marks_it() {
         ("#!/bin/sh\nexport DB_PASS=a;b c\nstart", "#!/bin/sh\nexport DB_PASS=(sensitive)\nstart"),
         ("auth:\n  apiKey: 'a b'\n  user: app", "auth:\n  apiKey: '(sensitive)'\n  user: app"),
         ("- name: GIT_TOKEN\n  value: abc\n", "- name: GIT_TOKEN\n  value: (sensitive)\n"),
+        ("Server=db;Password=a b;Pooling=true", "Server=db;Password=(sensitive);Pooling=true"),
+        ("curl -H 'Authorization: Bearer abc' host", "curl -H 'Authorization: Bearer (sensitive)' host"),
+        ("redis-server --requirepass abc --port 1", "redis-server --requirepass (sensitive) --port 1"),
+        (r#"{"command":["--api-key","abc","-v"]}"#, r#"{"command":["--api-key","(sensitive)","-v"]}"#),
+        ("https://ghp_0123456789abcdefghij@host/a.git", "https://(sensitive)@host/a.git"),
+        ("https://host/a?sv=1&sig=abc%3D&sp=r", "https://host/a?sv=1&sig=(sensitive)&sp=r"),
+        ("https://hooks.slack.com/services/T0/B0/abc", "https://hooks.slack.com/services/(sensitive)"),
+        (r#"{"run":"cd\nPASSWORD2=abc","cpu":1}"#, r#"{"run":"cd\nPASSWORD2=(sensitive)","cpu":1}"#),
+        (r#"{"a":"{\"token\":\"é\"}","b":1}"#, r#"{"a":"{\"token\":\"(sensitive)\"}","b":1}"#),
         (r#"{"secret":"a\"b","token":5}"#, r#"{"secret":"(sensitive)","token":5}"#),
     ] {
         assert_eq!(shown("app_job", json!({ "x": text })), format!(r#"{{"x": {}}}"#, json!(outline)));
     }
     for text in [
         "-----BEGIN RSA PRIVATE KEY-----\nabc",
+        "apiVersion: v1\nkind: Secret\nstringData:\n  dsn: abc\n",
         &BASE64.encode(b"#!/bin/sh\nTOKEN=abc"),
         "H4sIAAAAAAAA/0tMSgYAwkEkNQMAAAA=",
     ] {
@@ -173,6 +183,11 @@ fn a_credential_inside_a_text_is_masked_though_nothing_marks_it() {
 #[test]
 fn what_only_points_to_a_secret_stays_readable() {
     let after = json!({
+        "authorization": "COGNITO_USER_POOLS",
+        "command": "psql --no-password orders; docker login --password-stdin host; build --secret npm",
+        "location": "abfss://raw-landing-zone-2024-eu@lake.dfs.core.windows.net",
+        "token_validity_units": [{ "access_token": "minutes" }],
+        "values": "auth:\n  existingSecret: orders-postgres",
         "creation_token": "shared-files",
         "http_tokens": "required",
         "master_secret": "arn:aws:secretsmanager:eu-west-3:1:secret:db-AbCdEf",
@@ -207,4 +222,61 @@ fn an_output_of_a_whole_resource_does_not_make_its_name_secret() {
     document["output_changes"]["db"] = json!({ "actions": ["delete"], "before": database, "before_sensitive": true });
     let printed = everything(&document);
     assert!(printed.contains("orders-production") && !printed.contains("CANARY"));
+}
+
+#[test]
+fn masking_a_part_of_a_secret_does_not_hide_the_rest_from_the_search() {
+    let mut document = plan_of([created("app_user", json!({ "password": "first-half" }))]);
+    declare(&mut document, 6, "first-half<CANARY");
+    plant(&mut document, 0, r#"{"a":"first-half\u003cCANARY","b":"kept"}"#);
+    let printed = everything(&document);
+    assert!(!printed.contains("CANARY") && printed.contains("kept"), "{printed}");
+}
+
+#[test]
+fn what_providers_copy_without_the_mark_is_masked() {
+    let marked = |resource_type: &str, before: Value, mask: Value| {
+        let mut entry = change(&format!("{resource_type}.a"), &["delete"], before, Value::Null);
+        entry["change"]["before_sensitive"] = mask;
+        plan_of([entry])
+    };
+    let metadata = json!({ "chart": "shop", "values": r#"{"dsn":"CANARY"}"# });
+    let release = |metadata| json!({ "values": ["dsn: CANARY\n"], "metadata": metadata });
+    let manifest = json!({ "kind": "Secret", "stringData": { "dsn": "CANARY" } });
+    let spec = json!({ "spec": { "pin": "CANARY" } });
+    let mut drifted = marked("app_job", json!({ "pin": "1" }), json!({ "pin": true }));
+    drifted["resource_drift"] =
+        json!([change("app_job.a", &["update"], json!({ "pin": "CANARY" }), json!({ "pin": "1" }))]);
+    for document in [
+        marked("helm_release", release(json!([metadata])), json!({ "values": [true] })),
+        marked("helm_release", release(metadata), json!({ "values": true })),
+        marked("kubernetes_manifest", json!({ "manifest": manifest, "object": manifest }), json!({})),
+        marked(
+            "kubernetes_manifest",
+            json!({ "manifest": spec, "object": spec }),
+            json!({ "manifest": { "spec": true } }),
+        ),
+        marked(
+            "app_job",
+            json!({ "a": "CANARY-9", "b": r#"{"c":"CANARY-9"}"#, "d": "e: CANARY-9\n" }),
+            json!({ "a": true }),
+        ),
+        drifted,
+    ] {
+        assert!(!everything(&document).contains("CANARY"), "{document}");
+    }
+}
+
+#[test]
+fn a_name_stays_readable_beside_a_plain_parameter_or_a_sentence_that_has_it() {
+    let name_beside = |resource_type: &str, after: Value| {
+        let mut other = created(resource_type, after);
+        other["change"]["after_sensitive"] = json!({ "value": true });
+        let bucket = change("aws_s3_bucket.a", &["delete"], json!({ "bucket": "managed-orders" }), Value::Null);
+        inputs([("prod", &plan_of([bucket, other]))]).plans[0].plan.resources[0].before.get("bucket").to_string()
+    };
+    let parameter = |kind: &str| json!({ "name": "/app/bucket", "type": kind, "value": "managed-orders" });
+    assert_eq!(name_beside("aws_ssm_parameter", parameter("String")), r#""managed-orders""#);
+    assert_eq!(name_beside("aws_ssm_parameter", parameter("SecureString")), "(sensitive)");
+    assert_eq!(name_beside("app_job", json!({ "note": "The password: managed elsewhere" })), r#""managed-orders""#);
 }

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::config::{self, Configured};
+use super::unknown::with_unknowns;
 use super::wire::{self, Raw};
 use crate::plan::json::{self, TooDeep};
 use crate::plan::secrets::{Found, Masker, Sides};
@@ -18,7 +19,12 @@ pub fn plan(document: wire::Document) -> Result<Plan, ReadError> {
     if [&document.format_version, &document.plan_format_version].into_iter().flatten().any(|v| wire::is_newer(v)) {
         return Err(ReadError::NewerFormat);
     }
-    let builder = Builder { document: &document, masker: Masker::default(), state: state_by_address(&document) };
+    let builder = Builder {
+        document: &document,
+        masker: Masker::default(),
+        state: state_by_address(&document),
+        drifted: drifted_by_address(&document),
+    };
     builder.plan().map_err(|TooDeep| ReadError::TooDeep)
 }
 
@@ -31,6 +37,14 @@ struct Builder<'a> {
     masker: Masker,
     /// By address and deposed key.
     state: HashMap<(&'a str, Option<&'a str>), &'a wire::StateResource<'a>>,
+    /// The planned change of each object that has drifted. Its marks count for the drift too, which may lack them.
+    drifted: HashMap<&'a str, &'a wire::Change<'a>>,
+}
+
+fn drifted_by_address<'a>(document: &'a wire::Document) -> HashMap<&'a str, &'a wire::Change<'a>> {
+    let drifted: HashSet<_> = document.resource_drift.iter().map(|entry| &entry.address).collect();
+    let planned = document.resource_changes.iter().flatten().filter(|entry| entry.deposed.is_none());
+    planned.filter(|entry| drifted.contains(&entry.address)).map(|entry| (&*entry.address, &entry.change)).collect()
 }
 
 fn state_by_address<'a>(
@@ -110,9 +124,11 @@ impl<'a> Builder<'a> {
 
     fn sides(&self, change: &wire::Change) -> Result<Sides, TooDeep> {
         let unknown = mask(change.after_unknown)?;
-        let same = unknown.is_null() && change.before.map(|raw| raw.get()) == change.after.map(|raw| raw.get());
+        // Terraform 0.12 writes an empty object before a creation.
+        let before = change.before.filter(|_| *change.actions != ["create"]);
+        let same = unknown.is_null() && before.map(|raw| raw.get()) == change.after.map(|raw| raw.get());
         Ok(Sides {
-            before: self.value(change.before)?,
+            before: self.value(before)?,
             after: if same { None } else { Some(with_unknowns(self.value(change.after)?, &unknown)) },
             import_id: self.value(change.importing.as_ref().and_then(|importing| importing.id))?,
         })
@@ -123,7 +139,11 @@ impl<'a> Builder<'a> {
         let resource_type = entry.resource_type.clone().unwrap_or_else(|| address.resource_type().into());
         let (mut sides, mut found) = (self.sides(&entry.change)?, Found::default());
         let (before, after) = (mask(entry.change.before_sensitive)?, mask(entry.change.after_sensitive)?);
-        self.masker.mask_object(&resource_type, &mut sides, &[&before, &after], &mut found);
+        let planned = self.drifted.get(address.as_str());
+        let planned_before = mask(planned.and_then(|change| change.before_sensitive))?;
+        let planned_after = mask(planned.and_then(|change| change.after_sensitive))?;
+        let masks = [&before, &after, &planned_before, &planned_after];
+        self.masker.mask_object(&resource_type, &mut sides, &masks, &mut found);
         Ok((Draft { of: Entry { wire: entry, address, resource_type }, sides }, found))
     }
 
@@ -225,37 +245,6 @@ fn output(Draft { of: (name, action), sides }: Draft<(Text, Action)>) -> Output 
 /// Null when it marks nothing, which most masks do.
 fn mask(raw: Raw) -> Result<Value, TooDeep> {
     value(raw.filter(|raw| raw.get().contains("true")))
-}
-
-fn with_unknowns(value: Value, unknown: &Value) -> Value {
-    if !unknown.any(&|mark| *mark == Value::Bool(true)) {
-        return value;
-    }
-    match (value, unknown) {
-        (_, Value::Bool(true)) => Value::Unknown,
-        (Value::Null, Value::Map(_)) => with_unknowns(Value::Map(Map::default()), unknown),
-        (Value::Null, Value::List(_)) => with_unknowns(Value::List(Box::default()), unknown),
-        (Value::Map(map), Value::Map(marks)) => {
-            // Unknown members are missing from the value.
-            let missing: Vec<_> = marks
-                .iter()
-                .filter(|(name, _)| map.get(name).is_null())
-                .map(|(name, _)| (name.into(), Value::Null))
-                .collect();
-            let members = map.0.0.into_iter().chain(missing).map(|(name, value)| {
-                let value = with_unknowns(value, marks.get(&name));
-                (name, value)
-            });
-            Value::Map(members.collect())
-        }
-        (Value::List(items), Value::List(marks)) => {
-            let mut items = items.into_vec();
-            items.resize(items.len().max(marks.len()), Value::Null);
-            let marks = marks.iter().chain(std::iter::repeat(&Value::Null));
-            Value::List(items.into_iter().zip(marks).map(|(item, mark)| with_unknowns(item, mark)).collect())
-        }
-        (value, _) => value,
-    }
 }
 
 fn failed_checks(checks: &[wire::Check], mask: &impl Fn(&str) -> String) -> Vec<FailedCheck> {

@@ -2,6 +2,7 @@
 
 mod build;
 mod config;
+mod unknown;
 mod wire;
 
 use std::collections::BTreeSet;

@@ -8,38 +8,85 @@ use data_encoding::{BASE64_NOPAD, Encoding};
 /// The shortest base64 that can hold a secret worth seeking.
 const SHORTEST_RUN: usize = 8;
 
-/// What `text` reads as with its JSON escapes, or its URL escapes, undone.
-pub fn unescaped(text: &str) -> Vec<String> {
-    let mut readings = Vec::new();
-    if text.contains('\\') {
-        readings.push(json_unescaped(text));
-    }
-    let url_unescaped = |text: &str| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
-    if text.contains('%') {
-        readings.push(url_unescaped(text));
-    }
-    if text.contains('+') {
-        readings.push(url_unescaped(&text.replace('+', " ")));
-    }
-    readings.retain(|reading| reading != text);
-    readings
+/// A text with one kind of escape undone.
+pub struct Reading {
+    pub text: String,
+    /// Where each escape ends: here, and in the original.
+    escape_ends: Vec<(usize, usize)>,
 }
 
-/// Lenient, since the text is seldom one JSON string: it is a document, or a script that holds one.
-fn json_unescaped(text: &str) -> String {
-    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
-    while let Some(at) = rest.find('\\') {
-        plain.push_str(&rest[..at]);
-        rest = &rest[at..];
-        // A one-letter escape, a code point, or a surrogate pair.
-        let decoded = [2, 6, 12].into_iter().find_map(|length| {
-            Some((serde_json::from_str::<char>(&format!("\"{}\"", rest.get(..length)?)).ok()?, length))
-        });
-        let (character, length) = decoded.unwrap_or(('\\', 1));
-        plain.push(character);
-        rest = &rest[length..];
+/// The character that the escape at the start of a text stands for, and the escape's length.
+type Unescape = fn(&str) -> Option<(char, usize)>;
+
+impl Reading {
+    /// Lenient, since the text is seldom one JSON string: it is a document, or a script that holds one.
+    pub fn of_json(text: &str) -> Option<Self> {
+        Self::of(text, memchr::memchr_iter(b'\\', text.as_bytes()), json_escape)
     }
-    plain + rest
+
+    pub fn of_url(text: &str) -> Option<Self> {
+        Self::of(text, memchr::memchr_iter(b'%', text.as_bytes()), url_escape)
+    }
+
+    /// As in a URL, with `+` for a space.
+    pub fn of_form(text: &str) -> Option<Self> {
+        let escape = |rest: &str| if rest.starts_with('+') { Some((' ', 1)) } else { url_escape(rest) };
+        text.contains('+').then(|| Self::of(text, memchr::memchr2_iter(b'%', b'+', text.as_bytes()), escape))?
+    }
+
+    /// None if there is no escape.
+    fn of(original: &str, starts: impl Iterator<Item = usize>, unescape: Unescape) -> Option<Self> {
+        let (mut text, mut escape_ends, mut read) = (String::new(), Vec::new(), 0);
+        for start in starts {
+            if start >= read
+                && let Some((character, length)) = unescape(&original[start..])
+            {
+                text.push_str(&original[read..start]);
+                text.push(character);
+                read = start + length;
+                escape_ends.push((text.len(), read));
+            }
+        }
+        (read > 0).then(|| Self { text: text + &original[read..], escape_ends })
+    }
+
+    /// Where a part of this text stands in the original.
+    pub fn original(&self, span: Range<usize>) -> Range<usize> {
+        let position = |at: usize| {
+            let passed = &self.escape_ends[..self.escape_ends.partition_point(|(end, _)| *end <= at)];
+            passed.last().map_or(at, |(here, there)| there + (at - here))
+        };
+        position(span.start)..position(span.end)
+    }
+}
+
+fn json_escape(text: &str) -> Option<(char, usize)> {
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let letter = match *text.as_bytes().get(1)? {
+        b'u' => {
+            let character = char::decode_utf16([unit(0)?].into_iter().chain(unit(6))).next()?.ok()?;
+            return Some((character, 6 * character.len_utf16()));
+        }
+        b'b' => b'\x08',
+        b'f' => b'\x0c',
+        b'n' => b'\n',
+        b'r' => b'\r',
+        b't' => b'\t',
+        itself @ (b'"' | b'\\' | b'/') => itself,
+        _ => return None,
+    };
+    Some((letter.into(), 2))
+}
+
+fn url_escape(text: &str) -> Option<(char, usize)> {
+    let mut bytes = [0; 4];
+    for length in 1..=bytes.len() {
+        bytes[length - 1] = u8::from_str_radix(text.get(3 * length - 3..3 * length)?.strip_prefix('%')?, 16).ok()?;
+        if let Ok(character) = str::from_utf8(&bytes[..length]) {
+            return Some((character.chars().next()?, 3 * length));
+        }
+    }
+    None
 }
 
 /// The stretches of `text` that could be base64, with their padding.
@@ -73,11 +120,15 @@ pub fn any_in_base64(run: &str, test: impl Fn(&str) -> bool) -> bool {
     // The encoding can start anywhere in the run, as in `token-dXNlcg`. Nearly all ids have no capital, and
     // nearly all base64 has, so ids are tried from their start alone.
     let starts = if digits.iter().any(u8::is_ascii_uppercase) { 4 } else { 1 };
+    let mut decoded = Vec::new();
     run.starts_with(GZIP)
         || (0..starts).any(|start| {
             let digits = &digits[start..];
             let whole = &digits[..digits.len() - usize::from(digits.len() % 4 == 1)];
-            let decoded = EITHER_ALPHABET.decode(whole).unwrap_or_default();
-            decoded.utf8_chunks().any(|chunk| chunk.valid().len() >= super::SHORTEST_CREDENTIAL && test(chunk.valid()))
+            decoded.resize(EITHER_ALPHABET.decode_len(whole.len()).unwrap_or(0), 0);
+            let length = EITHER_ALPHABET.decode_mut(whole, &mut decoded).unwrap_or(0);
+            decoded[..length]
+                .utf8_chunks()
+                .any(|chunk| chunk.valid().len() >= super::SHORTEST_CREDENTIAL && test(chunk.valid()))
         })
 }

@@ -4,15 +4,17 @@ mod copies;
 mod encodings;
 mod inline;
 mod names;
+mod walk;
 
 use std::hash::{BuildHasher, RandomState};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::{Secret, Text, Value, scrub};
 use copies::Copies;
 pub use names::is_credential;
+use walk::{Key, Walk, is_named_credential, within};
 
 /// The shortest credential whose copies are sought.
 const SHORTEST_CREDENTIAL: usize = 6;
@@ -59,12 +61,24 @@ pub struct Found {
     marked: Vec<Text>,
     /// Those under a credential's key, which are sought even when short.
     credentials: Vec<Text>,
+    /// Marked where they are published. One that names an object of the plan does not make that name secret.
+    published: Vec<Text>,
 }
 
 impl Found {
     pub fn extend(&mut self, other: Found) {
         self.marked.extend(other.marked);
         self.credentials.extend(other.credentials);
+        self.published.extend(other.published);
+    }
+
+    fn sort_out_published(&mut self, objects: &[&mut Sides]) {
+        if !self.published.is_empty() {
+            let objects = objects.iter().flat_map(|sides| sides.objects());
+            let identifiers = objects.flat_map(|object| names::IDENTIFIERS.map(|name| object.get(name).as_str()));
+            let identifiers: HashSet<_> = identifiers.flatten().collect();
+            self.marked.extend(self.published.drain(..).filter(|text| !identifiers.contains(text.as_str())));
+        }
     }
 
     /// Notes the secrets in an argument's literal or a variable's default, which is not kept.
@@ -81,6 +95,10 @@ pub struct Masker(RandomState);
 impl Masker {
     /// Masks what either of the plan's masks marks, and what its name gives away.
     pub fn mask_object(&self, resource_type: &str, sides: &mut Sides, masks: &[&Value], found: &mut Found) {
+        let (publishes, earlier) = (
+            sides.objects().filter(|it| !it.is_null()).all(|it| names::publishes(resource_type, it)),
+            found.marked.len(),
+        );
         let mut walk = Walk { masker: self, resource_type, found };
         let masks: Vec<_> = masks.iter().copied().filter(|mask| !mask.is_null()).collect();
         let by_type =
@@ -108,6 +126,29 @@ impl Masker {
         }
         let imports_secret = resource_type.starts_with("random_") && !by_type.is_empty();
         walk.value(&mut sides.import_id, &[&Value::Bool(imports_secret)], Key::Plain);
+        if publishes {
+            found.published.extend(found.marked.drain(earlier..));
+        }
+        let is_given_secrets = |release: &Value| names::HELM_INPUTS.iter().any(|name| release.get(name).has_secret());
+        if resource_type == "helm_release" && sides.objects().any(is_given_secrets) {
+            sides.objects_mut().for_each(|release| self.hide_renderings(release, &names::HELM_INPUTS));
+        }
+    }
+
+    /// Helm's copy of its values is in another format, in which their text cannot be found.
+    fn hide_renderings(&self, value: &mut Value, skipped: &[&str]) {
+        match value {
+            Value::List(items) => items.iter_mut().for_each(|item| self.hide_renderings(item, &[])),
+            Value::Map(map) => {
+                for (name, member) in map.0.0.iter_mut().filter(|(name, _)| !skipped.contains(&name.as_str())) {
+                    if names::HELM_RENDERINGS.contains(&name.as_str()) {
+                        self.hide(member);
+                    }
+                    self.hide_renderings(member, &[]);
+                }
+            }
+            _ => {}
+        }
     }
 
     pub fn mask_named(&self, name: &str, value: &mut Value, sensitive: bool, found: &mut Found) {
@@ -135,6 +176,7 @@ impl Masker {
 
     /// The second pass. Returns the means to mask other text of the plan.
     pub fn mask_copies(&self, mut found: Found, objects: &mut [&mut Sides]) -> Copies {
+        found.sort_out_published(objects);
         let mut copies = Copies::new(&found);
         let holds_secret = |value: &Value| match value {
             Value::String(text) => copies.masked(text).is_some(),
@@ -173,92 +215,4 @@ impl Masker {
         let outline = (outline != Secret::PLACEHOLDER).then(|| outline.into());
         *leaf = Value::Secret(Secret { id: self.0.hash_one(&*leaf), outline });
     }
-}
-
-/// The first pass over one value.
-struct Walk<'a> {
-    masker: &'a Masker,
-    resource_type: &'a str,
-    found: &'a mut Found,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Key {
-    Plain,
-    Credential,
-}
-
-impl Walk<'_> {
-    fn key(&self, name: &str, value: &Value) -> Key {
-        let holds_text = matches!(value, Value::String(_) | Value::List(_));
-        let is_secret = holds_text && is_credential(name) && !names::names_a_secret(self.resource_type, name);
-        if is_secret { Key::Credential } else { Key::Plain }
-    }
-
-    fn member(&mut self, name: &str, value: &mut Value, masks: &[&Value]) {
-        self.value(value, masks, self.key(name, value));
-    }
-
-    fn value(&mut self, value: &mut Value, masks: &[&Value], key: Key) {
-        if masks.iter().any(|mask| matches!(mask, Value::Bool(true))) {
-            // The walk notes the credentials within; it works on a copy, as the id must be of the value in clear.
-            self.value(&mut value.clone(), &[], key);
-            value.each_leaf_mut(&mut |leaf| {
-                if let Value::String(text) | Value::Number(text) = leaf {
-                    self.found.marked.extend([text.trim().into(), text.clone()]);
-                }
-            });
-            return self.masker.hide(value);
-        }
-        match value {
-            Value::String(text) => {
-                self.note_inline(text);
-                if key == Key::Credential && !names::is_no_credential(text) {
-                    self.found.credentials.push(text.trim().into());
-                    self.masker.hide(value);
-                }
-            }
-            Value::List(items) => {
-                for (position, item) in items.iter_mut().enumerate() {
-                    let marks: Vec<_> = masks.iter().filter_map(|mask| mask.items().get(position)).collect();
-                    self.value(item, &marks, key);
-                }
-            }
-            Value::Map(map) => {
-                let value_is_credential = is_named_credential(map);
-                for (name, member) in &mut map.0.0 {
-                    let beside_name = value_is_credential && name.eq_ignore_ascii_case("value");
-                    let key = if beside_name { Key::Credential } else { self.key(name, member) };
-                    self.value(member, &within(masks, name).collect::<Vec<_>>(), key);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn note_inline(&mut self, text: &str) {
-        self.found.credentials.extend(inline::credentials(text).into_iter().map(|span| text[span].into()));
-        // In a document, a `value` can stand before its `name`, and a secret can be escaped.
-        let is_document = text.trim_start().starts_with(['{', '[']);
-        if is_document
-            && (text.contains("alue\"") || text.contains('\\'))
-            && let Some(mut document) = Value::from_json(text)
-        {
-            self.value(&mut document, &[], Key::Plain);
-        }
-    }
-}
-
-/// The marks on one member, where a mark on the whole counts for each.
-fn within<'a>(masks: &[&'a Value], name: &str) -> impl Iterator<Item = &'a Value> {
-    masks
-        .iter()
-        .map(move |mask| if matches!(mask, Value::Bool(true)) { *mask } else { mask.get(name) })
-        .filter(|it| !it.is_null())
-}
-
-/// Whether this is a pair such as `{ name = "API_KEY", value = … }`.
-fn is_named_credential(map: &super::Map) -> bool {
-    let has_value = !map.get("value").is_null() || !map.get("Value").is_null();
-    has_value && ["name", "key", "Name", "Key"].iter().any(|label| map.get(label).as_str().is_some_and(is_credential))
 }

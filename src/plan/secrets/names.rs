@@ -23,7 +23,7 @@ pub fn is_credential(key: &str) -> bool {
         b"secretkeybase",
         b"privatekeypem",
         b"privatekeyopenssh",
-        b"privatekeypempkcs8",
+        b"privatekeypempkcs",
         b"plaintext",
         b"plaintextvalue",
         b"kubeconfig",
@@ -34,8 +34,18 @@ pub fn is_credential(key: &str) -> bool {
         b"authorization",
     ];
     const KINDS_OF_KEY: &[&[u8]] = &[
-        b"private", b"secret", b"api", b"access", b"account", b"auth", b"master", b"client", b"shared", b"signing",
+        b"private",
+        b"secret",
+        b"api",
+        b"access",
+        b"account",
+        b"auth",
+        b"master",
+        b"client",
+        b"shared",
+        b"signing",
         b"license",
+        b"secondary",
     ];
     // Look-alikes, such as the tokens that only make a request repeatable and often name the object.
     const HARMLESS: &[&[u8]] = &[
@@ -47,9 +57,14 @@ pub fn is_credential(key: &str) -> bool {
         b"compass",
         b"proxypass",
         b"cgipass",
+        b"existingsecret",
+        b"imagepullsecret",
+        b"tlssecret",
     ];
 
-    let key = key.strip_suffix("_wo").unwrap_or(key);
+    // Write-only and numbered ones: `password_wo`, `password1`, `password_v4`.
+    let key = key.trim_end_matches(|c: char| c.is_ascii_digit());
+    let key = key.strip_suffix("_wo").or(key.strip_suffix("_v")).unwrap_or(key);
     if ends_in(key, &[b"key"]) {
         ends_in(&key[..key.rfind(['k', 'K']).unwrap_or(0)], KINDS_OF_KEY) && !ends_in(key, HARMLESS)
     } else {
@@ -70,8 +85,10 @@ fn ends_in(key: &str, endings: &[&[u8]]) -> bool {
 
 /// Whether the text under a credential's key only says where the secret is, or whether there is one.
 pub fn is_no_credential(text: &str) -> bool {
-    const WORDS: [&str; 8] = ["", "true", "false", "null", "none", "enabled", "disabled", "aws_iam"];
-    is_reference(text) || WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
+    const SWITCHES: &[&str] = &["", "true", "false", "null", "none", "enabled", "disabled", "required", "optional"];
+    // An API's `authorization`, and the unit in which a token's life is given.
+    const SETTINGS: &[&str] = &["aws_iam", "custom", "cognito_user_pools", "seconds", "minutes", "hours", "days"];
+    is_reference(text) || SWITCHES.iter().chain(SETTINGS).any(|word| text.eq_ignore_ascii_case(word))
 }
 
 /// Whether a text starts as a cloud's name for an object does.
@@ -99,10 +116,25 @@ pub fn secret_attributes(resource_type: &str, object: &Value) -> &'static [&'sta
     }
 }
 
+/// Whether the provider marks this object's value whatever it is, though it is stored in clear for others to read.
+pub fn publishes(resource_type: &str, object: &Value) -> bool {
+    resource_type == "aws_ssm_parameter"
+        && matches!(object.get("type").as_str(), Some("String" | "StringList"))
+        && !object.get("name").as_str().is_some_and(is_credential)
+}
+
+/// The attributes by which an object is known.
+pub const IDENTIFIERS: [&str; 5] = ["id", "arn", "name", "identifier", "bucket"];
+
+/// What a Helm release is given, and the members, at any depth, in which it keeps that again, merged and rendered.
+pub const HELM_INPUTS: [&str; 4] = ["values", "set", "set_list", "set_sensitive"];
+pub const HELM_RENDERINGS: [&str; 4] = ["values", "notes", "manifest", "resources"];
+
 /// The attribute of which a provider keeps an unmarked copy under this name.
 pub fn mirrored(attribute: &str) -> Option<&'static str> {
     match attribute {
         "output" => Some("input"),
+        "object" => Some("manifest"),
         "tags_all" => Some("tags"),
         "effective_labels" | "terraform_labels" => Some("labels"),
         "effective_annotations" => Some("annotations"),

@@ -121,9 +121,7 @@ impl<'a> Scope<'a> {
 
     /// The object as it stood, whatever its address was. Null for one that is new.
     fn before(&self, resource: &'a Resource) -> &'a Value {
-        // Terraform 0.12 writes an empty object before a creation.
-        let own = if resource.action == Action::Create { &Value::Null } else { &*resource.before };
-        self.earlier.get(&resource.address).copied().unwrap_or(own)
+        self.earlier.get(&resource.address).copied().unwrap_or(&resource.before)
     }
 
     /// The managed objects that exist already, changed or not.
