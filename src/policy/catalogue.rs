@@ -31,8 +31,7 @@ impl Setting {
 pub struct Facts {
     /// What creating it again does not bring back, such as "database and its data". Such a type is protected.
     pub loss: Option<&'static str>,
-    /// Settings that forbid deletion.
-    pub guards: Vec<Setting>,
+    guards: Vec<Setting>,
     /// Settings with which a deletion takes no last backup.
     pub skips_backup: Vec<Setting>,
     /// Settings with which a deletion leaves the data in place.
@@ -42,6 +41,15 @@ pub struct Facts {
 pub fn facts(resource_type: &str) -> &'static Facts {
     static NONE: Facts = Facts { loss: None, guards: Vec::new(), skips_backup: Vec::new(), keeps_data: Vec::new() };
     CATALOGUE.get(resource_type).unwrap_or(&NONE)
+}
+
+/// The settings that forbid deletion: the catalogue's, or the usual names for a type that it has none for.
+pub fn guards(resource_type: &str) -> &'static [Setting] {
+    static USUAL: [Setting; 2] = [
+        Setting { attribute: "deletion_protection", when: Value::Bool(true) },
+        Setting { attribute: "deletion_protection_enabled", when: Value::Bool(true) },
+    ];
+    Some(facts(resource_type).guards.as_slice()).filter(|guards| !guards.is_empty()).unwrap_or(&USUAL)
 }
 
 /// Types that hold nothing, and are replaced as their normal way of changing.

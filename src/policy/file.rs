@@ -76,6 +76,7 @@ fn explain(error: &serde_saphyr::Error) -> PolicyError {
         serde_saphyr::Error::Unexpected { expected, .. } if expected.starts_with("mapping") => {
             phrase!("keys with values are expected here, such as `{ type: aws_vpc }`")
         }
+        serde_saphyr::Error::UnknownAnchor { .. } => phrase!("a pattern that starts with `*` must be in quotes"),
         other if other.to_string().contains("invalid boolean") => phrase!("`true` or `false` is expected here"),
         other => {
             let message = serde_saphyr::MessageFormatter::format_message(&serde_saphyr::UserMessageFormatter, other);

@@ -8,7 +8,7 @@ mod proposal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{Resource, or_empty};
+use crate::plan::{Address, or_empty};
 pub use file::{MOST_BYTES, PolicyError};
 pub use pattern::Pattern;
 pub use proposal::{Policies, Proposal};
@@ -106,17 +106,17 @@ fn written<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(deserializer: 
 }
 
 impl Rule {
-    pub fn matches(&self, resource: &Resource, plan: &str, environment: Option<&str>) -> bool {
+    pub fn matches(&self, resource_type: &str, address: &Address, plan: &str, environment: Option<&str>) -> bool {
         let any = |patterns: &[Pattern], text: &str| patterns.iter().any(|pattern| pattern.matches(text));
-        // A rule follows an object that moves, and a block's address stands for all its instances.
-        let mut addresses = [&resource.address].into_iter().chain(&resource.moved_from);
+        // A block's address stands for all its instances, and a module's for all that it holds.
         let names = |pattern: &Pattern| {
-            addresses.any(|it| {
-                pattern.matches(it.as_str()) || pattern.matches(it.without_key()) || pattern.0 == it.in_configuration()
+            [address.as_str(), address.without_key(), &address.in_configuration()].iter().any(|spelling| {
+                let is_within = spelling.strip_prefix(&pattern.0).is_some_and(|rest| rest.starts_with(['.', '[']));
+                pattern.matches(spelling) || (is_within && pattern.0.starts_with("module."))
             })
         };
         self.address.as_ref().is_none_or(names)
-            && self.resource_type.as_ref().is_none_or(|pattern| pattern.matches(resource.resource_type()))
+            && self.resource_type.as_ref().is_none_or(|pattern| pattern.matches(resource_type))
             && self.plans.as_deref().is_none_or(|patterns| any(patterns, plan))
             && self.environments.as_deref().is_none_or(|patterns| {
                 let matches =

@@ -1,8 +1,8 @@
 //! Whether a destruction needs to be acknowledged.
 
 use crate::discover::PlanName;
-use crate::plan::{Action, Resource, Value};
-use crate::policy::catalogue::{Setting, facts, is_routine};
+use crate::plan::{Action, Address, Resource, Value};
+use crate::policy::catalogue::{Setting, facts, guards, is_routine};
 use crate::policy::{Policy, Rule};
 
 #[derive(Clone, Copy, Debug)]
@@ -31,14 +31,20 @@ impl Protection {
 
     /// `prevent_destroy` is what the code says, if it is at hand.
     pub(super) fn of(resource: &Resource, prevent_destroy: Option<bool>, name: &PlanName, policy: &Policy) -> Self {
-        let matches =
-            |rules: &[Rule]| rules.iter().any(|rule| rule.matches(resource, &name.full, name.environment.as_deref()));
+        let matches = |rules: &[Rule], address: &Address| {
+            rules
+                .iter()
+                .any(|rule| rule.matches(resource.resource_type(), address, &name.full, name.environment.as_deref()))
+        };
+        // A `moved` block neither sheds a protection nor gains an allowance.
+        let addresses = || resource.moved_from.iter().chain([&resource.address]);
+        let is_allowed = || addresses().all(|address| matches(&policy.allow, address));
         let is_superseded = resource.action != Action::Delete || resource.deposed.is_some();
         match built_in(resource, prevent_destroy) {
-            ground if matches(&policy.protect) => {
-                Self::Protected(ground.filter(|_| !matches(&policy.allow)).unwrap_or(Ground::Policy))
+            ground if addresses().any(|address| matches(&policy.protect, address)) => {
+                Self::Protected(ground.filter(|_| !is_allowed()).unwrap_or(Ground::Policy))
             }
-            Some(_) if matches(&policy.allow) => Self::Allowed,
+            Some(_) if is_allowed() => Self::Allowed,
             Some(ground) => Self::Protected(ground),
             None if is_superseded && is_routine(resource.resource_type()) => Self::Routine,
             None => Self::Unprotected,
@@ -47,7 +53,6 @@ impl Protection {
 }
 
 fn built_in(resource: &Resource, prevent_destroy: Option<bool>) -> Option<Ground> {
-    let facts = facts(resource.resource_type());
     // A masked guard may be on.
     let is_on = |guard: &&Setting| {
         guard.is_on(&resource.before) || matches!(guard.value_in(&resource.before), Value::Secret(_))
@@ -55,6 +60,6 @@ fn built_in(resource: &Resource, prevent_destroy: Option<bool>) -> Option<Ground
     (prevent_destroy == Some(true))
         .then_some(Ground::PreventDestroy)
         .or(resource.import.as_ref().map(|_| Ground::Imported))
-        .or(facts.loss.map(|_| Ground::Stateful))
-        .or_else(|| facts.guards.iter().find(is_on).map(Ground::Guard))
+        .or(facts(resource.resource_type()).loss.map(|_| Ground::Stateful))
+        .or_else(|| guards(resource.resource_type()).iter().find(is_on).map(Ground::Guard))
 }

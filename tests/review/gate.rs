@@ -184,3 +184,31 @@ fn review_exits_by_the_verdict_only_with_check() {
     std::fs::write(folder.path().join(".plangate.yaml"), "enforce: false").unwrap();
     assert!(printed(case.review().arg("--check").current_dir(&folder)).contains("aws_db_instance.main"));
 }
+
+#[test]
+fn a_rule_finds_its_objects_in_any_instance_and_a_move_lifts_no_protection() {
+    let is_held = |policy: &str, address: &str, moved_from: &str| {
+        let mut entry = change(address, &["delete", "create"], json!({ "id": "x" }), json!({}));
+        entry["previous_address"] = json!(moved_from);
+        let policies = Policies::from_base(Some(policy.as_bytes()));
+        !codes(&Inputs { policies, ..inputs([("prod", &plan_of([entry]))]) }).is_empty()
+    };
+    for pattern in ["module.core.*", "module.core", r#"module.core["eu"]"#, "module.core.aws_route.main"] {
+        let policy = format!("protect: [{{ address: '{pattern}' }}]");
+        assert!(is_held(&policy, r#"module.core["eu"].aws_route.main[0]"#, ""), "{pattern}");
+        assert!(is_held(&policy, "aws_route.main", r#"module.core["eu"].aws_route.main"#), "{pattern}");
+        assert!(!is_held(&policy, "module.core_tools.aws_route.main", ""), "{pattern}");
+    }
+    let (policy, scratch) = ("allow: [{ address: module.scratch.* }]", "module.scratch.aws_s3_bucket.a");
+    assert!(!is_held(policy, scratch, "module.scratch.aws_s3_bucket.b"));
+    assert!(is_held(policy, scratch, "aws_s3_bucket.a") && is_held(policy, "aws_s3_bucket.a", scratch));
+}
+
+#[test]
+fn a_usual_guard_protects_a_type_that_the_catalogue_lacks() {
+    let holds = |is_on: bool| {
+        let entry = change("acme_store.a", &["delete"], json!({ "deletion_protection": is_on }), Value::Null);
+        codes(&inputs([("prod", &plan_of([entry]))])).len()
+    };
+    assert_eq!([holds(true), holds(false)], [1, 0]);
+}

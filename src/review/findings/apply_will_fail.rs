@@ -1,11 +1,10 @@
 //! The provider will refuse a deletion that the plan holds, and leave the apply half done.
 
-use super::safeguards::guards;
 use super::{Found, Scope};
 use crate::phrase;
 use crate::phrase::{Phrase, code};
 use crate::plan::{Resource, Value};
-use crate::policy::catalogue::Setting;
+use crate::policy::catalogue::{Setting, guards};
 
 pub(super) fn find(scope: &Scope) -> Found {
     scope.each(|resource| {

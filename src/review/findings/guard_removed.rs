@@ -1,9 +1,10 @@
 //! A setting or a lock that forbids deletion goes away: the first half of losing the object.
 
-use super::safeguards::{goes, guards, lifts};
+use super::safeguards::{goes, lifts};
 use super::{Found, Scope};
 use crate::phrase;
 use crate::plan::Action;
+use crate::policy::catalogue::guards;
 
 const LOCKS: [&str; 3] =
     ["azurerm_management_lock", "google_resource_manager_lien", "aws_backup_vault_lock_configuration"];

@@ -5,7 +5,7 @@ use super::{Kind, is_known, retention_reduced};
 use crate::phrase;
 use crate::phrase::{Phrase, code};
 use crate::plan::{Path, Resource, Value};
-use crate::policy::catalogue::{self, Setting};
+use crate::policy::catalogue::{self, Setting, guards};
 
 /// A setting with a safe side and an unsafe one.
 struct Switch {
@@ -122,15 +122,6 @@ pub(super) fn goes(attribute: impl std::fmt::Display, from: &Value, to: &Value) 
         (_, Value::Null) => phrase!("{} was {} and is removed", code(attribute), code(from)),
         _ => phrase!("{} goes from {} to {}", code(attribute), code(from), code(to)),
     }
-}
-
-/// The catalogue's guards, or the usual names for a type that it lacks.
-pub(super) fn guards(resource_type: &str) -> &'static [Setting] {
-    static USUAL: [Setting; 2] = [
-        Setting { attribute: "deletion_protection", when: Value::Bool(true) },
-        Setting { attribute: "deletion_protection_enabled", when: Value::Bool(true) },
-    ];
-    Some(catalogue::facts(resource_type).guards.as_slice()).filter(|guards| !guards.is_empty()).unwrap_or(&USUAL)
 }
 
 pub(super) fn lifts(guard: &Setting, from: &Value, to: &Value) -> bool {
