@@ -7,6 +7,8 @@ use super::Code;
 
 const PREFIX: &str = "/plangate";
 const LONGEST_REASON: usize = 300;
+/// No mail program wraps a shorter line to make room for a code.
+const SHORTEST_WRAPPED: usize = 45;
 
 /// What a comment asks of plangate.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,14 +72,23 @@ fn parse<'a>(arguments: &'a str, following: impl Iterator<Item = &'a str>) -> Co
         _ => return Command::Malformed,
     }
     let text = [rest].into_iter().chain(following).join("\n");
-    let is_separator = |c: char| c.is_whitespace() || ",;:.`'\"‘’“”*".contains(c);
     let (mut codes, mut rest) = (Vec::new(), text.as_str());
-    loop {
-        let start = rest.trim_start_matches(is_separator);
-        let (word, after) = start.split_at(start.find(is_separator).unwrap_or(start.len()));
-        let Ok(code) = word.parse() else { break };
-        codes.push(code);
-        rest = after.trim_start_matches(|c: char| !c.is_whitespace() && is_separator(c));
+    let (mut indent, mut is_wrapped) = (PREFIX.len() + 1 + verb.len(), false);
+    for line in text.split_inclusive('\n') {
+        let (found, after) = leading_codes(line);
+        let is_only_codes = after.trim().is_empty();
+        // A later line that does not go on with the command is a sentence about a code, which may well say no.
+        let goes_on = !found.is_empty() && (is_only_codes || is_wrapped);
+        if !codes.is_empty() && !goes_on {
+            break;
+        }
+        codes.extend(found);
+        if !is_only_codes {
+            rest = &rest[line.len() - after.len()..];
+            break;
+        }
+        rest = &rest[line.len()..];
+        is_wrapped = std::mem::take(&mut indent) + line.len() >= SHORTEST_WRAPPED;
     }
     let paragraph = rest.trim_start_matches(|c: char| c.is_whitespace() || ",:-–—".contains(c)).split("\n\n").next();
     let reason: String =
@@ -86,6 +97,19 @@ fn parse<'a>(arguments: &'a str, following: impl Iterator<Item = &'a str>) -> Co
         Command::Malformed
     } else {
         Command::Ack { codes, reason: reason.contains(char::is_alphanumeric).then_some(reason) }
+    }
+}
+
+/// The codes with which a line starts, and the rest of it.
+fn leading_codes(mut line: &str) -> (Vec<Code>, &str) {
+    let is_separator = |c: char| c.is_whitespace() || ",;:.`'\"‘’“”*".contains(c);
+    let mut codes = Vec::new();
+    loop {
+        let start = line.trim_start_matches(is_separator);
+        let (word, after) = start.split_at(start.find(is_separator).unwrap_or(start.len()));
+        let Ok(code) = word.parse() else { return (codes, line) };
+        codes.push(code);
+        line = after.trim_start_matches(|c: char| !c.is_whitespace() && is_separator(c));
     }
 }
 

@@ -19,7 +19,7 @@ fn an_acknowledgement_counts_however_it_is_typed() {
         "Checked.\r\n\r\n/plangate ack ONE TWO it is empty\r\n",
         "\u{feff}  /PlanGate ACK ONE,TWO: it is empty",
         "/plangate\u{a0}ack `ONE`, `TWO` - it is empty",
-        "/plangate ack ONE\nTWO it is\nempty\n\nSent from a phone",
+        "/plangate ack ONE\nTWO\nit is\nempty\n\nSent from a phone",
         "/plangate ack ONE TWO\n\nit is empty\n\nOn Friday, plangate wrote:\n> /plangate ack bbbbbbbbbbbbbbbb",
         "> Is it safe?\n\n/plangate ack ONE TWO it is empty",
         "/plangate ack ONE TWO it is empty\n\n-----Original Message-----\n/plangate ack bbbbbbbbbbbbbbbb",
@@ -60,4 +60,16 @@ fn a_near_miss_gets_an_answer() {
         assert_eq!(commands(body), [Command::Malformed], "{body}");
     }
     assert_eq!(commands("/plangate help\n/plangate refresh\n/plangates"), [Command::Help, Command::Refresh]);
+}
+
+#[test]
+fn a_code_on_a_later_line_counts_only_where_the_command_goes_on() {
+    let wrapped = format!("/plangate ack {FIRST} {FIRST} {FIRST}\n{SECOND} it is empty");
+    assert_eq!(commands(&wrapped), ack(&[FIRST, FIRST, FIRST, SECOND], Some("it is empty")));
+    assert_eq!(commands(&format!("/plangate ack\n{FIRST}\n{SECOND}")), ack(&[FIRST, SECOND], None));
+    let objection = format!("{SECOND} must wait");
+    for (start, codes) in [(format!("{FIRST}\n"), &[FIRST][..]), (format!("{FIRST} {FIRST} {FIRST}\n\n"), &[FIRST; 3])]
+    {
+        assert_eq!(commands(&format!("/plangate ack {start}{objection}")), ack(codes, Some(&objection)));
+    }
 }
