@@ -26,13 +26,16 @@ impl<'r, 'a> Relocations<'r, 'a> {
             found.shifts.extend(shift.removed.iter().map(|gone| (&gone.address, (shift, None))));
             found.shifts.extend(shift.moves.iter().map(|&(from, to)| (from, (shift, Some(to)))));
         }
-        // Terraform refuses to move a module instance that the code still declares.
-        let is_gone = |rename: &&Rename| {
+        // Terraform refuses to move what the code still declares. With no key on either side, that is the whole call.
+        let allowed_move = |rename: &Rename<'a>| {
+            let (from, to) = module_move(rename)?;
             let is_undeclared =
                 plan.configuration.as_ref().is_some_and(|root| root.module_of(&rename.from.address).is_none());
-            is_undeclared || rename.from.reason == Some(Reason::NoModule)
+            let lost_its_key =
+                rename.from.reason == Some(Reason::NoModule) && (from.ends_with(']') || to.ends_with(']'));
+            (is_undeclared || lost_its_key).then_some((from, to))
         };
-        found.modules = renames.iter().filter(is_gone).filter_map(module_move).collect();
+        found.modules = renames.iter().filter_map(allowed_move).collect();
         if !found.modules.is_empty() {
             found.drop_partial_modules(plan);
         }

@@ -9,7 +9,7 @@ use super::words::{brief, is_long, some};
 use super::{Cause, Relocations, Rename};
 use crate::phrase;
 use crate::phrase::{Phrase, code};
-use crate::plan::{Action, Address, Path, Reason, Resource};
+use crate::plan::{Action, Path, Reason, Resource};
 use crate::policy::catalogue::facts;
 
 /// A longer snippet would be repeated for too many objects, and is in [`IndexShift::hcl`](super::IndexShift) anyway.
@@ -36,7 +36,9 @@ impl WayOut {
         Self { advice, snippet: Some(Snippet::Hcl(hcl)) }
     }
 
-    fn command(advice: Phrase, command: &str, address: &Address) -> Self {
+    fn command(advice: Phrase, command: &str, resource: &Resource) -> Self {
+        // Until the apply, the state has it at the address that it is moved from.
+        let address = resource.moved_from.as_ref().unwrap_or(&resource.address);
         let quoted = address.as_str().replace('\'', r"'\''");
         Self { advice, snippet: Some(Snippet::Shell(format!("terraform {command} '{quoted}'"))) }
     }
@@ -58,17 +60,16 @@ pub(super) fn find<'a>(
             ..=LONGEST_SNIPPET => WayOut::hcl(phrase!("{}, with these keys, and add:", advice), shift.hcl.clone()),
             _ => WayOut::said(phrase!("{}, with a `moved` block from each index to its key.", advice)),
         };
-        return destination.map(|_| way_out).into_iter().collect();
+        let keep_order = shift.removed.is_empty().then(|| {
+            WayOut::said(phrase!("Keep the list behind `count` in its old order, and add new elements at its end."))
+        });
+        return destination.map_or_else(Vec::new, |_| keep_order.into_iter().chain([way_out]).collect());
     }
     let ways = match &resource.action {
         _ if resource.deposed.is_some() => Vec::new(),
         Action::Delete => vec![forget(resource, changes)],
         _ if resource.reason == Some(Reason::Tainted) => {
-            vec![Some(WayOut::command(
-                phrase!("If the object is sound, remove the mark:"),
-                "untaint",
-                &resource.address,
-            ))]
+            vec![Some(WayOut::command(phrase!("If the object is sound, remove the mark:"), "untaint", resource))]
         }
         _ => vec![align(resource, changes), read_earlier(cause, changes)],
     };
@@ -106,7 +107,7 @@ fn forget(resource: &Resource, changes: &Changes) -> Option<WayOut> {
     // A `removed` block cannot name one instance.
     let advice = phrase!("To stop managing it without destroying it, run this, then plan again:");
     let holds_data = facts(resource.resource_type()).loss.is_some();
-    (resource.reason.is_some() && holds_data).then(|| WayOut::command(advice, "state rm", address))
+    (resource.reason.is_some() && holds_data).then(|| WayOut::command(advice, "state rm", resource))
 }
 
 /// Where the real object is right and the code is not: after an import, or a change made by hand.

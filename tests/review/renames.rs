@@ -239,3 +239,27 @@ fn the_removed_blocks_keep_their_objects() {
     let with_action = |action| plan.resources.iter().filter(|it| it.action == action).count();
     assert_eq!((with_action(Action::Forget), with_action(Action::Delete)), (4, 0));
 }
+
+/// Terraform refuses the plain forms, or they move nothing.
+#[test]
+fn advice_names_the_object_as_the_state_has_it_and_never_moves_a_block_that_stays() {
+    let advice = |(from, earlier, reason): (&str, &str, &str), to: &str| {
+        let bucket = json!({ "bucket": "orders" });
+        let mut gone = change(from, &["delete"], bucket.clone(), Value::Null);
+        (gone["previous_address"], gone["action_reason"]) = (json!(earlier), json!(reason));
+        let inputs = inputs([("prod", &plan_of([gone, change(to, &["create"], Value::Null, bucket)]))]);
+        let (Snippet::Hcl(text) | Snippet::Shell(text)) =
+            reviews(&inputs)[0].destructions[0].ways_out[0].snippet.clone().unwrap();
+        text.split_whitespace().join(" ").replace("aws_s3_bucket.", "")
+    };
+    let repeated = ("aws_s3_bucket.a", "", "delete_because_wrong_repetition");
+    let switched_off = ("aws_s3_bucket.a[0]", "aws_s3_bucket.a", "delete_because_count_index");
+    let chain = "moved { from = a to = a[0] } moved { from = a[0] to = b }";
+    assert_eq!([advice(repeated, "aws_s3_bucket.b"), advice(switched_off, "aws_s3_bucket.b")], [chain; 2]);
+    assert_eq!(advice(switched_off, "aws_s3_bucket.b[1]"), "moved { from = a to = b[1] }");
+    assert_eq!(advice(switched_off, "aws_vpc.b"), "terraform state rm 'a'");
+    assert_eq!(
+        advice(("module.m.aws_s3_bucket.a", "", "delete_because_no_module"), "module.k.aws_s3_bucket.a"),
+        "moved { from = module.m.a to = module.k.a }"
+    );
+}

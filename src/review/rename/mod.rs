@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::cause::changes::{Changes, keys};
 use super::managed;
-use crate::plan::{Action, Address, Resource, Value};
+use crate::plan::{Action, Address, Reason, Resource, Value};
 use crate::source::Instance;
 use arrival::Arrival;
 use in_place::InPlace;
@@ -33,6 +33,19 @@ pub struct Rename<'a> {
 
 pub(super) fn moved_block(from: &str, to: &str) -> String {
     format!("moved {{\n  from = {from}\n  to   = {to}\n}}")
+}
+
+fn blocks_that_move(from: &Resource, to: &Address) -> String {
+    // When a block gains or loses `count`, Terraform moves its object unasked, but not once a `moved` block names it.
+    let is_implied = |earlier: &&Address| earlier.without_key() == from.address.without_key();
+    let start = from.moved_from.as_ref().filter(is_implied).unwrap_or(&from.address);
+    let block_stays = matches!(from.reason, Some(Reason::WrongRepetition | Reason::CountIndex | Reason::EnabledFalse));
+    if block_stays && start.key().is_none() && to.key().is_none() {
+        // With no key on either side, the move would be of the whole block, which is refused while that is declared.
+        let instance = format!("{start}[0]");
+        return format!("{}\n\n{}", moved_block(start.as_str(), &instance), moved_block(&instance, to.as_str()));
+    }
+    moved_block(start.as_str(), to.as_str())
 }
 
 /// `is_taken` tells the objects that are explained otherwise.
@@ -117,7 +130,7 @@ fn conclude<'a>(changes: &Changes<'_, 'a>, arrivals: &[Arrival<'a>], pairs: &Pai
             dependants.entry(supplier).or_default().push((renames.len(), attribute));
         }
         let obstacles: Vec<_> = likeness.differing.into_iter().chain(likeness.dropped).filter(is_obstacle).collect();
-        let hcl = moved_block(from.address.as_str(), to.address.as_str());
+        let hcl = blocks_that_move(from, &to.address);
         renames.push(Rename { from, to, moved_is_enough: obstacles.is_empty(), obstacles, hcl });
     }
     // What is replaced despite its block takes along those that use its values.
