@@ -8,7 +8,7 @@ use super::name::{join, words};
 use crate::policy::Policy;
 
 /// In promotion order.
-const USUAL: [&str; 24] = [
+const USUAL: [&str; 27] = [
     "sandbox",
     "sbx",
     "preview",
@@ -22,6 +22,8 @@ const USUAL: [&str; 24] = [
     "qa",
     "nonprod",
     "non-prod",
+    "nonproduction",
+    "non-production",
     "acceptance",
     "uat",
     "stg",
@@ -29,6 +31,7 @@ const USUAL: [&str; 24] = [
     "staging",
     "preprod",
     "pre-prod",
+    "preproduction",
     "pre-production",
     "prd",
     "prod",

@@ -3,12 +3,15 @@
 use std::io::{Cursor, Read};
 use std::sync::Arc;
 
+use foldhash::HashSet;
+use itertools::Itertools;
 use rayon::prelude::*;
 use zip::ZipArchive;
 
-use super::has_plan_word;
 use super::name::words;
+use super::{PlanName, has_plan_word, is_filler};
 use crate::plan::{self, MOST_BYTES, Plan, ReadError};
+use crate::policy::Policy;
 
 pub const MOST_FILES: usize = 20_000;
 
@@ -109,29 +112,46 @@ pub fn sort_out(entries: &[Entry], open: impl Fn(usize) -> Result<Vec<u8>, ReadE
         others.retain(|index| !path(index).ends_with(".zip"));
         let mut instead = read_all(&others);
         instead.files.retain(|(_, read)| !matches!(read, Err(ReadError::NotJson | ReadError::Empty)));
-        let stem = |path: &str| path.rsplit_once('.').map_or(path, |(stem, _)| stem).to_owned();
-        instead.files.sort_by_cached_key(|(path, read)| (stem(path), read.is_err()));
+        instead.files.sort_by_cached_key(|(path, read)| (stem(path).to_owned(), read.is_err()));
         instead.files.dedup_by(|(path, read), (kept, _)| read.is_err() && stem(path) == stem(kept));
         return instead;
     }
     if contents.plans() > 0 {
         contents.files.retain(|(path, read)| !read.as_ref().is_err_and(|error| is_meant_as_such(path, error)));
-        // More saved plans than JSON ones: one was never converted, and its destructions would go unseen.
         others.retain(|index| is_saved_plan(path(index)));
-        if others.len() > contents.files.len() {
-            let stem = |path: &str| path.trim_end_matches(".json").trim_end_matches(".tfplan").to_owned();
-            let converted: foldhash::HashSet<_> = contents.files.iter().map(|(path, _)| stem(path)).collect();
-            others.retain(|index| !converted.contains(&stem(path(index))));
-            let mut saved = read_all(&others);
-            saved.files.retain(|(_, read)| *read == Err(ReadError::Binary));
-            contents = contents.merged(saved);
-        }
+        let mut saved = read_all(&unconverted(others, path, &contents));
+        saved.files.retain(|(_, read)| *read == Err(ReadError::Binary));
+        contents = contents.merged(saved);
     }
     contents
 }
 
+/// The saved plans that were never turned into JSON, and whose destructions would go unseen.
+fn unconverted<'a>(mut saved: Vec<usize>, path: impl Fn(&usize) -> &'a str, json: &Contents) -> Vec<usize> {
+    let name = |path: &str| {
+        let words = words(stem(path));
+        words.iter().map(|word| word.text).filter(|word| !is_filler(word)).join("-")
+    };
+    let environment = |name: &str| PlanName::new(name, &Policy::default()).environment;
+    let names: HashSet<_> = json.files.iter().map(|(path, _)| name(path)).collect();
+    let are_more = saved.len() > json.files.len();
+    saved.retain(|index| !names.contains(&name(path(index))));
+    if !are_more && !saved.is_empty() {
+        // The two may only be named differently, unless they name different environments.
+        let converted: Option<HashSet<_>> = names.iter().map(|name| environment(name)).collect();
+        let is_missing = |own| converted.as_ref().is_some_and(|converted| !converted.contains(&own));
+        saved.retain(|index| environment(&name(path(index))).is_some_and(is_missing));
+    }
+    saved
+}
+
 fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A path without its file's ending.
+fn stem(path: &str) -> &str {
+    path.rsplit_once('.').filter(|(_, ending)| !ending.contains('/')).map_or(path, |(stem, _)| stem)
 }
 
 fn is_saved_plan(path: &str) -> bool {

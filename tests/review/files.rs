@@ -89,6 +89,10 @@ fn a_wrong_file_beside_a_plan_is_reported_unless_it_is_meant_to_be_there() {
         errors(&[("dev.json", &plan), ("dev.tfplan", &binary), ("prod.tfplan", &binary)]),
         [("prod.tfplan".into(), ReadError::Binary)]
     );
+    let unconverted = [("prod/tfplan".into(), ReadError::Binary)];
+    assert_eq!(errors(&[("dev/plan.json", &plan), ("dev/plan.out", &binary), ("prod/tfplan", &binary)]), unconverted);
+    assert_eq!(errors(&[("dev/plan.json", &plan), ("prod/tfplan", &binary)]), unconverted);
+    assert_eq!(errors(&[("plan.json", &plan), ("prod/tfplan", &binary)]), []);
     assert_eq!(
         errors(&[("tfplan", &binary), ("tfplan.txt", &wrong("text-plan.txt")), ("README.md", b"# Plans")]),
         [("tfplan".into(), ReadError::Binary)]
@@ -187,6 +191,7 @@ fn a_wrong_policy_is_refused_with_the_place_and_the_fix() {
         ("allow:\n  - { type: aws_vpc, environments: }", "line 2: a list is expected"),
         ("plans: [{ name: a }, { name: a }]", "twice"),
         ("enforce: true\nenforce: false", "line 2"),
+        ("ignore: [*.md]", "line 1: a pattern that starts with `*` must be in quotes"),
         ("enforce:", "line 1: `true` or `false`"),
         ("protect: [aws_vpc]", "line 1: keys with values are expected"),
     ] {
