@@ -57,6 +57,7 @@ struct Case {
     policy: &'static str,
     caller: Option<Caller>,
     retargeted_at: Option<u64>,
+    pushed_at: Option<u64>,
 }
 
 impl Case {
@@ -70,7 +71,7 @@ impl Case {
             coverage.artifacts().iter().map(|found| found.upload(unpack(&harmless()).into())).collect();
         let (plans, gaps) = name_plans(&uploads, policy);
         let arrived = Arrived { plans: &plans, gaps: &gaps, uncovered_roots: &[] };
-        let timing = Timing { now: at(1000), pushed_at: None };
+        let timing = Timing { now: at(1000), pushed_at: self.pushed_at.map(at) };
         let lack = match coverage.lack(arrived, &Changes::new(&["main.tf".into()], policy), timing) {
             Lack::Awaited { what, .. } => what.iter().map(|what| format!("awaits {what}")).collect(),
             Lack::Settled(gaps) => gaps.iter().map(|gap| format!("{:?} {}", gap.kind, gap.plan)).collect::<Vec<_>>(),
@@ -158,4 +159,50 @@ fn a_gate_job_beside_the_plan_jobs_waits_for_them_and_not_for_itself() {
     assert_eq!(sees(&[("gate", State::Running), ("soak", State::Running)]), "dev of run 100");
     assert_eq!(sees(&[("gate", State::Running), ("plan", State::Running)]), "dev of run 100, awaits the job `plan`");
     assert_eq!(sees(&[("gate", State::Running), ("plan", State::Blocked)]), "dev of run 100, Missing plan");
+}
+
+#[test]
+fn a_later_run_that_plans_a_part_hides_no_failure_of_the_rest() {
+    let plans = |id, prod| run(id, "ci", &[("plan dev", State::Succeeded), ("plan prod", prod)], &["tfplan-dev"]);
+    assert_eq!(sees(&[plans(100, State::Failed), plans(200, State::Skipped)]), "dev of run 200, Missing plan prod");
+    assert_eq!(sees(&[plans(100, State::Failed), plans(200, State::Succeeded)]), "dev of run 200");
+}
+
+#[test]
+fn an_approval_in_the_matrix_of_an_uploader_is_a_missing_plan() {
+    let beside = |name| {
+        let jobs = [("terraform (dev)", State::Succeeded), (name, State::AwaitingPerson)];
+        sees(&[Run { state: State::AwaitingPerson, ..run(100, "ci", &jobs, &["tfplan-dev"]) }])
+    };
+    assert_eq!(beside("terraform (prod)"), "dev of run 100, Missing terraform (prod)");
+    assert_eq!(beside("release (prod)"), "dev of run 100");
+}
+
+#[test]
+fn a_job_that_starts_late_has_its_own_hour() {
+    let mut approved =
+        run(900, "ci", &[("plan dev", State::Succeeded), ("plan prod", State::Running)], &["tfplan-dev"]);
+    approved.started_at -= SignedDuration::from_hours(3);
+    for policy in ["", "plans: [{ name: dev }]"] {
+        let seen = Case { policy, ..Case::default() }.sees(std::slice::from_ref(&approved));
+        assert_eq!(seen, "dev of run 900, awaits the job `plan prod`");
+    }
+}
+
+#[test]
+fn a_branchs_old_run_is_no_sign_that_the_pull_requests_ci_has_started() {
+    let lint = run(100, "lint", &[("lint", State::Succeeded)], &[]);
+    let lint = [Run { trigger: Trigger::Push { branch: Some("topic".into()) }, ..lint }];
+    assert_eq!(Case { pushed_at: Some(999), ..Case::default() }.sees(&lint), "awaits CI to start");
+    assert_eq!(Case { pushed_at: Some(900), ..Case::default() }.sees(&lint), "Missing default");
+}
+
+#[test]
+fn with_listed_plans_a_gate_job_does_not_wait_for_workflows_that_would_not_wake_it() {
+    let case = Case { policy: "plans: [{ name: prod }]", caller: Some(Caller::default()), ..Case::default() };
+    let running = |workflow| run(200, workflow, &[("check", State::Running)], &[]);
+    let failed = run(100, "ci", &[("plan prod", State::Failed)], &[]);
+    assert_eq!(case.sees(&[failed, running("soak"), running("terraform-lint")]), "Missing prod");
+    assert_eq!(case.sees(&[running("soak")]), "Missing prod");
+    assert_eq!(case.sees(&[running("terraform")]), "awaits the run of `terraform`");
 }

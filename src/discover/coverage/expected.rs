@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::jobs::Failure;
+use super::failures::Failure;
 use super::words::{agree, telling};
 use super::{Arrived, Changes, Coverage, Layout};
 use crate::discover::ci::State;
@@ -16,6 +16,17 @@ use crate::policy::Policy;
 pub(super) struct Absent<'a> {
     name: &'a str,
     changed_path: Option<&'a String>,
+}
+
+impl Absent<'_> {
+    /// Whether its artifact is there, and cannot be used.
+    pub fn is_among<'g>(&self, mut unusable: impl Iterator<Item = &'g Gap>) -> bool {
+        unusable.any(|gap| telling(&gap.plan) == telling(self.name))
+    }
+
+    pub fn failure<'f>(&self, failures: &'f [Failure]) -> Option<&'f Failure> {
+        failures.iter().find(|failure| agree(&failure.gap.plan, self.name))
+    }
 }
 
 pub(super) fn absent<'a>(policy: &'a Policy, arrived: Arrived, changes: &'a Changes) -> Vec<Absent<'a>> {
@@ -48,9 +59,8 @@ impl Coverage<'_> {
                 gaps.push(missing("default", cause, self.how_to_bring_plans()));
             }
         } else {
-            for plan in absent.iter().filter(|plan| unusable().all(|gap| telling(&gap.plan) != telling(plan.name))) {
-                let failure = failures.iter().find(|failure| agree(&failure.gap.plan, plan.name));
-                gaps.push(self.expected_gap(plan, arrived, failure));
+            for plan in absent.iter().filter(|plan| !plan.is_among(unusable())) {
+                gaps.push(self.expected_gap(plan, arrived, plan.failure(&failures)));
             }
             gaps.extend(failures.into_iter().filter(|failure| failure.left_old_plan).map(|failure| failure.gap));
         }

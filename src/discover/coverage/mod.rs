@@ -6,6 +6,7 @@
 mod artifacts;
 mod changes;
 mod expected;
+mod failures;
 mod jobs;
 mod words;
 
@@ -20,10 +21,11 @@ use crate::phrase::Phrase;
 use crate::policy::Policy;
 pub use artifacts::Found;
 pub use changes::Changes;
+use expected::Absent;
 
 /// CI that has not started this long after a push counts as finished.
 const TIME_TO_START: SignedDuration = SignedDuration::from_mins(1);
-/// No run is awaited for longer.
+/// No run is awaited for longer, counted from the latest start of it or of one of its jobs.
 const TIME_TO_FINISH: SignedDuration = SignedDuration::from_hours(1);
 
 /// Whose plans are looked for, and by whom.
@@ -128,12 +130,21 @@ impl<'a> Coverage<'a> {
     pub fn lack(&self, arrived: Arrived, changes: &Changes, timing: Timing) -> Lack {
         let absent = expected::absent(self.scope.policy, arrived, changes);
         let is_complete = !self.scope.policy.plans.is_empty() && absent.is_empty();
+        let (mut gaps, failures) = (self.stale_gaps(), self.failures(changes, timing.now));
+        let is_explained =
+            |plan: &Absent| plan.is_among(arrived.gaps.iter().chain(&gaps)) || plan.failure(&failures).is_some();
+        let heed = self.heed(changes, absent.iter().all(is_explained));
         let mut waits = Vec::new();
         for run in self.runs.iter().filter(|run| !is_overdue(run, timing.now)) {
-            let awaited = if is_complete { self.awaited_despite_plans(run) } else { self.awaited(run, changes) };
-            waits.extend(awaited.into_iter().map(|what| (what, after(run.started_at, TIME_TO_FINISH))));
+            let awaited = if is_complete { self.awaited_despite_plans(run) } else { self.awaited(run, heed) };
+            waits.extend(awaited.into_iter().map(|what| (what, deadline(run))));
         }
-        if !is_complete && self.runs.iter().chain(&self.stale).all(|run| self.is_callers_workflow(run)) {
+        // A branch's own CI may have ended long before its pull request is opened.
+        let came_before = |run: &Run| {
+            matches!(run.trigger, Trigger::Push { .. }) && timing.pushed_at.is_some_and(|at| run.created_at < at)
+        };
+        let mut all_runs = self.runs.iter().chain(&self.stale);
+        if !is_complete && all_runs.all(|run| self.is_callers_workflow(run) || came_before(run)) {
             let until = timing.pushed_at.map(|at| after(at, TIME_TO_START)).filter(|until| timing.now < *until);
             let has_begun = !waits.is_empty() || self.attempts_plans();
             waits.extend(until.filter(|_| !has_begun).map(|until| (phrase!("CI to start"), until)));
@@ -142,22 +153,19 @@ impl<'a> Coverage<'a> {
             return Lack::Awaited { what: waits.into_iter().map(|(what, _)| what).collect(), until };
         }
 
-        let failures = self.failures(changes, timing.now);
-        let mut gaps = self.stale_gaps();
         gaps.extend(self.missing(arrived, changes, &absent, &gaps, failures));
         Lack::Settled(gaps)
     }
 
-    /// Whether a later run of the same workflow takes this one's place.
-    fn is_superseded(&self, run: &Run) -> bool {
-        let mut later = self.runs.iter().skip_while(|other| other.id != run.id).skip(1);
-        !is_shared(run)
-            && later.any(|other| {
-                // A concurrency group cancels a push's run in favour of the pull request's.
-                let same_work =
-                    discriminant(&other.trigger) == discriminant(&run.trigger) || run.state == State::Cancelled;
-                other.workflow == run.workflow && same_work && !self.stood_aside(other)
-            })
+    /// The later runs of the same workflow that take this one's place.
+    fn successors(&self, run: &Run) -> Vec<&'a Run> {
+        let later = self.runs.iter().copied().skip_while(|other| other.id != run.id).skip(1);
+        let takes_over = |other: &&Run| {
+            // A concurrency group cancels a push's run in favour of the pull request's.
+            let same_work = discriminant(&other.trigger) == discriminant(&run.trigger) || run.state == State::Cancelled;
+            !is_shared(run) && other.workflow == run.workflow && same_work && !self.stood_aside(other)
+        };
+        later.filter(takes_over).collect()
     }
 
     /// Whether the run chose not to plan, as one that a label starts often does.
@@ -217,7 +225,12 @@ fn is_shared(run: &Run) -> bool {
 }
 
 fn is_overdue(run: &Run, now: Timestamp) -> bool {
-    now >= after(run.started_at, TIME_TO_FINISH)
+    now >= deadline(run)
+}
+
+/// A job that waited for an approval starts long after its run.
+fn deadline(run: &Run) -> Timestamp {
+    after(run.jobs.iter().filter_map(|job| job.started_at).fold(run.started_at, Timestamp::max), TIME_TO_FINISH)
 }
 
 fn after(time: Timestamp, wait: SignedDuration) -> Timestamp {
