@@ -1,5 +1,6 @@
 //! A plan's name, from its artifact's name and its path. It goes into codes, so it must be the same in every run.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -8,10 +9,13 @@ use itertools::Itertools;
 use super::{Contents, Gap, GapKind, Link, NamedPlan, PlanName};
 use crate::phrase;
 use crate::phrase::code;
+use crate::plan::ReadError;
 use crate::policy::Policy;
 
 const PLAN_WORDS: [&str; 4] = ["plan", "plans", "tfplan", "tfplans"];
 const FILLER_WORDS: [&str; 3] = ["tf", "terraform", "json"];
+/// Words that tell a plan's other forms from its JSON.
+const FORM_WORDS: [&str; 9] = ["default", "binary", "bin", "saved", "file", "text", "txt", "out", "output"];
 /// Words that introduce a run's number, as in `pr-12`.
 const LABELS: [&str; 8] = ["pr", "mr", "pull", "run", "attempt", "sha", "commit", "pipeline"];
 
@@ -154,6 +158,17 @@ impl Upload {
     }
 }
 
+/// What a plan's JSON and its other forms have in common: the run, and the words of the name.
+fn identity<'a>(upload: &'a Upload, path: &str) -> Option<(&'a Link, BTreeSet<String>)> {
+    let [_, name, _] = upload.names(path);
+    let telling = words(&name).into_iter().filter(|word| !is_among(word.text, &FORM_WORDS));
+    Some((upload.run.as_ref()?, telling.map(|word| word.text.to_lowercase()).collect()))
+}
+
+fn is_another_form(error: &ReadError) -> bool {
+    matches!(error, ReadError::Binary | ReadError::TextPlan | ReadError::Log)
+}
+
 /// Terragrunt runs a unit in `.terragrunt-cache/HASH/HASH/…`, and the unit's folder is what names it.
 fn without_terragrunt_cache(path: &str) -> String {
     match path.split_once(".terragrunt-cache/") {
@@ -166,7 +181,13 @@ fn without_terragrunt_cache(path: &str) -> String {
 pub fn name_plans(uploads: &[Upload], policy: &Policy) -> (Vec<NamedPlan>, Vec<Gap>) {
     let files =
         uploads.iter().flat_map(|upload| upload.contents.files.iter().map(move |(path, read)| (upload, path, read)));
-    let files: Vec<_> = files.sorted_by_key(|(upload, path, _)| (&upload.name, *path)).collect();
+    let mut files: Vec<_> = files.sorted_by_key(|(upload, path, _)| (&upload.name, *path)).collect();
+    // A run often keeps the saved plan too, for its apply job.
+    let readable = files.iter().filter(|(_, _, read)| read.is_ok());
+    let readable: HashSet<_> = readable.filter_map(|(upload, path, _)| identity(upload, path)).collect();
+    files.retain(|(upload, path, read)| {
+        !(read.as_ref().is_err_and(is_another_form) && identity(upload, path).is_some_and(|it| readable.contains(&it)))
+    });
     let names = choose(files.iter().map(|(upload, path, _)| upload.names(path)).collect(), policy);
     let (mut plans, mut gaps) = (Vec::new(), Vec::new());
     for ((upload, path, read), name) in files.into_iter().zip(names) {
@@ -183,7 +204,11 @@ pub fn name_plans(uploads: &[Upload], policy: &Policy) -> (Vec<NamedPlan>, Vec<G
                     phrase!("{} in {}", code(path), code(&upload.name))
                 };
                 let cause = phrase!("{} cannot be reviewed: {}.", file, error.cause());
-                gaps.push(Gap { kind: GapKind::Unreadable, plan: name, cause, remedy: error.remedy() });
+                let mut remedy = error.remedy();
+                if is_another_form(error) && !readable.is_empty() {
+                    remedy.push(" If its JSON is here under another name, list only that artifact under `artifacts` in `.plangate.yml`.");
+                }
+                gaps.push(Gap { kind: GapKind::Unreadable, plan: name, cause, remedy });
             }
         }
     }

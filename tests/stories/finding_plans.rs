@@ -14,6 +14,7 @@ stories!(everywhere
     terraform_without_a_plan_says_how_to_make_one,
     a_wrong_file_says_how_to_make_the_right_one,
     a_cost_report_beside_the_plan_is_skipped,
+    a_saved_plan_counts_as_read_once_its_json_is,
     a_changed_root_module_needs_its_own_plan,
     so_does_a_deleted_one,
     files_past_the_forges_cap_still_count,
@@ -84,6 +85,20 @@ fn a_cost_report_beside_the_plan_is_skipped(stage: &Stage) {
     run.upload("plan", "tfplan", &[("plan.json", harmless()), ("cost.json", br#"{"totalMonthlyCost":"12"}"#.to_vec())]);
     run.finish_all();
     assert_eq!(stage.verdict(&pull), Passed);
+}
+
+fn a_saved_plan_counts_as_read_once_its_json_is(stage: &Stage) {
+    let open = |saved: &str| {
+        let pull = stage.open();
+        let run = pull.start_run(&["plan-prod", saved]);
+        run.upload_plan("prod", destructive());
+        run.upload(saved, saved, &[("tfplan", b"binary"), ("tfstate", b"binary")]);
+        run.finish_all();
+        pull
+    };
+    let pull = open("prod-tfplan-binary");
+    stage.assert_blocked(&pull, "blocked: 1 protected resource is destroyed in prod\n");
+    stage.assert_blocked(&open("dev-tfplan-binary"), "saved binary plan");
 }
 
 fn a_changed_root_module_needs_its_own_plan(stage: &Stage) {
