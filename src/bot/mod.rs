@@ -109,12 +109,15 @@ impl Bot {
         Ok(Arc::unwrap_or_clone(gathered.reviewed.inputs))
     }
 
+    fn configured(&self, kind: Kind) -> forge::Result<&dyn Forge> {
+        self.forge(kind).map(AsRef::as_ref).ok_or_else(|| forge::Error::Denied {
+            what: format!("there is work for {kind}, which is not configured"),
+            fix: "Restore its settings, or ignore this if it was removed on purpose.".into(),
+        })
+    }
+
     fn visit<'a>(&'a self, kind: Kind, repo: &'a Repo) -> forge::Result<Visit<'a>> {
-        let forge = self.forge(kind).ok_or_else(|| forge::Error::Denied {
-            what: format!("{kind} is not configured"),
-            fix: "Set its PLANGATE_ variables again, or remove its webhook".into(),
-        })?;
-        Ok(Visit { forge: forge.as_ref(), repo, options: &self.options, memory: &self.memory, job: None })
+        Ok(Visit { forge: self.configured(kind)?, repo, options: &self.options, memory: &self.memory, job: None })
     }
 }
 

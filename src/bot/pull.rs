@@ -52,7 +52,7 @@ impl Visit<'_> {
             Ok(Some(pull)) if pull.open => match self.judge_commit(&pull).await {
                 Ok(Some((own, others))) => return Ok(self.publish(own, &others, permit).await),
                 Ok(None) => {
-                    return Ok(Outcome { again: Some(SOON), seen: Some(listed(&pull)), ..Outcome::default() }.into());
+                    return Ok(Outcome { again: Some(SOON), seen: Some(pull.listed()), ..Outcome::default() }.into());
                 }
                 Err(error) => (Some(pull.target), error),
             },
@@ -162,7 +162,7 @@ impl Visit<'_> {
             verdict: Some(status.verdict),
             again: again.into_iter().flatten().min(),
             follow: Vec::new(),
-            seen: Some(listed(&own.pull)),
+            seen: Some(own.pull.listed()),
             acknowledged: own.rendered.passed_by_acknowledgement.then_some(own.gathered.comments),
         };
         let comment_error = comment_result.err().or(tidied.err());
@@ -215,8 +215,4 @@ pub fn worst(first: &Judged, others: &[Judged]) -> Status {
     let worst = others.iter().chain([first]).max_by_key(rank).unwrap_or(first);
     let status = worst.status();
     Status { headline: format!("#{}: {}", worst.pull.number, status.headline), ..status }
-}
-
-fn listed(pull: &Pull) -> Listed {
-    Listed { number: pull.number, head: pull.head.clone(), updated_at: pull.updated_at }
 }

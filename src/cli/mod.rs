@@ -4,6 +4,7 @@ mod ci;
 mod doctor;
 mod init;
 mod input;
+mod job;
 mod output;
 mod review;
 mod scrub;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
-use super::ci::{first_of, repository, say, show_warnings, summarize, variable};
 use super::input::{self, Acks, PlanArg};
+use super::job::{first_of, repository, say, show_warnings, summarize, variable};
 use super::output::{Output, exit_code};
 use crate::assess::assess;
 use crate::bot::{Applied, Bot, Options, Reviewed};
@@ -77,9 +77,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let assessment = assess(&inputs);
     args.output.print(&assessment, &setting)?;
-    if let Err(error) = summarize(&assessment, &setting, &templates) {
-        say(format_args!("{error:#}"));
-    }
+    summarize(&assessment, &setting, &templates);
     if assessment.gate.verdict != Verdict::Passed {
         match pulls.first() {
             Some(url) => say(format_args!("do not apply. Acknowledge on {url} and run this job again, or use --ack")),

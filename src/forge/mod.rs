@@ -369,7 +369,7 @@ impl Pull {
         (add, remove)
     }
 
-    fn listed(&self) -> Listed {
+    pub fn listed(&self) -> Listed {
         Listed { number: self.number, head: self.head.clone(), updated_at: self.updated_at }
     }
 }

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use secrecy::ExposeSecret;
 use tempfile::NamedTempFile;
 
 use crate::forge::{self, Env, Kind};
@@ -29,7 +30,8 @@ pub enum CredentialsError {
 impl Credentials {
     /// Where the settings say, else beside the SQLite database, else in the working directory.
     pub fn path(env: Env<'_>) -> PathBuf {
-        let database = || env("PLANGATE_DATABASE_URL")?.parse::<Location>().ok();
+        let url = || forge::settings::secret(env, "PLANGATE_DATABASE_URL").ok()?;
+        let database = || url()?.expose_secret().parse::<Location>().ok();
         let beside_database = || Some(database()?.path()?.with_file_name(FILE_NAME));
         env(VARIABLE).map(PathBuf::from).or_else(beside_database).unwrap_or_else(|| FILE_NAME.into())
     }

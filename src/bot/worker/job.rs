@@ -107,14 +107,11 @@ impl Workers {
     async fn perform(&self, lease: &Lease<'_>) -> Result<Again, Failure> {
         let (job, started_at) = (&lease.claim.job, self.clock.now());
         let bot = self.bot();
-        let forge = bot.forge(job.forge()).ok_or_else(|| forge::Error::Denied {
-            what: format!("there is work for {}, which is not configured", job.forge()),
-            fix: "Restore its settings, or ignore this if it was removed on purpose.".to_owned(),
-        })?;
+        let forge = bot.configured(job.forge())?;
         match job {
             Job::Reconcile(key) => self.reconcile(&bot, key, lease).await,
             Job::Sweep(_, repo) => {
-                self.sweep.run(&self.store, forge.as_ref(), repo, started_at).await?;
+                self.sweep.run(&self.store, forge, repo, started_at).await?;
                 debug!("swept");
                 Ok(Some((started_at + self.sweep.interval).max(self.clock.now())))
             }

@@ -6,6 +6,7 @@ use anyhow::{Context, anyhow};
 use serde_json::Value;
 
 use crate::bot::Job;
+use crate::cli::job::variable;
 use crate::discover::coverage::Caller;
 use crate::forge::{self, Kind, Pipeline, Subject};
 
@@ -17,27 +18,8 @@ pub struct Situation {
     pub event: Vec<u8>,
 }
 
-/// CI sets many variables to nothing, rather than leaving them unset.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-pub fn first_of(names: &[&str]) -> Option<String> {
-    names.iter().find_map(|name| variable(name))
-}
-
 fn number(name: &str) -> anyhow::Result<Option<u64>> {
     variable(name).map(|text| text.parse().map_err(|_| anyhow!("{name} is not a number"))).transpose()
-}
-
-pub fn repository(kind: Kind, given: Option<String>) -> anyhow::Result<String> {
-    let names: &[&str] = match kind {
-        Kind::GitLab => &["CI_PROJECT_ID", "CI_PROJECT_PATH"],
-        Kind::GitHub | Kind::Gitea => &["GITHUB_REPOSITORY"],
-    };
-    // A fork's pipeline runs in another project than its merge request's.
-    let of_job = || variable("CI_MERGE_REQUEST_PROJECT_ID").or_else(|| first_of(names));
-    given.or_else(of_job).with_context(|| format!("{} is not set: name the repository with --repo", names[0]))
 }
 
 impl Situation {

@@ -2,26 +2,19 @@
 
 mod environment;
 
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
-
 use super::input::{self, PlanArg};
+use super::job::{repository, say, show_warnings, summarize, variable};
 use super::output::{Output, exit_code};
-use crate::assess::{Assessment, assess};
+use crate::assess::assess;
 use crate::bot::{Bot, Job, JobReport, Options};
 use crate::forge::{self, Key, Kind, Repo, Settings};
 use crate::gate::Verdict;
-use crate::report::{Setting, Templates};
+use crate::report::Templates;
 use environment::Situation;
-pub use environment::{first_of, repository, variable};
-
-/// GitHub drops a summary of more than 1 MiB.
-const SUMMARY_BYTES: usize = 1_000_000;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -93,9 +86,7 @@ fn tell(report: JobReport, args: &Args, job: &Job, templates: &Templates, kind: 
     };
     let assessment = assess(&reviewed.inputs);
     args.output.print(&assessment, &reviewed.setting)?;
-    if let Err(error) = summarize(&assessment, &reviewed.setting, templates) {
-        say(format_args!("{error:#}"));
-    }
+    summarize(&assessment, &reviewed.setting, templates);
     for (what, error) in [("comment", &comment_error), ("status", &status_error)] {
         if let Some(error) = error {
             say(format_args!("the {what} was not written: {error}"));
@@ -107,26 +98,4 @@ fn tell(report: JobReport, args: &Args, job: &Job, templates: &Templates, kind: 
         _ => {}
     }
     Ok(if leaves_it_to_the_status && status_error.is_none() { Verdict::Passed } else { verdict })
-}
-
-/// Adds the report to the job's summary, where the runner keeps one.
-pub fn summarize(assessment: &Assessment, setting: &Setting, templates: &Templates) -> anyhow::Result<()> {
-    let Some(path) = variable("GITHUB_STEP_SUMMARY") else { return Ok(()) };
-    let write = || {
-        let mut file = OpenOptions::new().append(true).create(true).open(&path)?;
-        let used = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
-        let setting = Setting { limit: Some(SUMMARY_BYTES.saturating_sub(used)), ..setting.clone() };
-        writeln!(file, "{}", templates.markdown(assessment, &setting))
-    };
-    write().context("cannot write the job summary")
-}
-
-pub fn show_warnings() {
-    let printer = tracing_subscriber::fmt().with_writer(std::io::stderr).with_env_filter("plangate=warn");
-    printer.with_ansi(false).with_target(false).without_time().init();
-}
-
-pub fn say(message: impl std::fmt::Display) {
-    // Without standard error, the exit status still tells.
-    let _ = writeln!(anstream::stderr(), "plangate: {message}");
 }
