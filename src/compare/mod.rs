@@ -12,7 +12,7 @@ mod rows;
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::{Itertools, concat};
 use rayon::prelude::*;
 
@@ -115,6 +115,8 @@ struct Column<'r, 'a> {
     is_whole: bool,
     /// For a renamed object, what it was under its old address.
     renamed: HashMap<&'a Address, &'a Value>,
+    /// The protected objects that it destroys.
+    protected: HashSet<&'a Address>,
 }
 
 impl<'r, 'a> Column<'r, 'a> {
@@ -123,7 +125,17 @@ impl<'r, 'a> Column<'r, 'a> {
         // A refresh-only plan lists no object.
         let is_whole = plan.completeness == Completeness::Complete && !plan.resources.is_empty();
         let renamed = review.renames.iter().map(|rename| (&rename.to.address, &*rename.from.before)).collect();
-        Some(Self { index, review, environment, names: Names::new(environment, &plan.variables), is_whole, renamed })
+        let protected = review.destructions.iter().filter(|it| it.protection.is_protected());
+        let protected = protected.map(|it| &it.resource.address).collect();
+        Some(Self {
+            index,
+            review,
+            environment,
+            names: Names::new(environment, &plan.variables),
+            is_whole,
+            renamed,
+            protected,
+        })
     }
 
     /// None for an object that is new.

@@ -20,7 +20,9 @@ pub(super) fn unrehearsed<'a>(columns: &[Column<'_, 'a>], row: &Row<'a>) -> Vec<
         return Vec::new();
     };
     // Later environments have this one for their rehearsal.
-    let destroyed = row.0[first].filter(|resource| !is_routine(resource.resource_type()));
+    let destroyed = row.0[first].filter(|resource| {
+        !is_routine(resource.resource_type()) || columns[first].protected.contains(&resource.address)
+    });
     Vec::from_iter(destroyed.map(|resource| Unrehearsed {
         plan: columns[first].index,
         address: &resource.address,

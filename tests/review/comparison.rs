@@ -291,6 +291,16 @@ fn a_destruction_is_rehearsed_only_by_an_earlier_one() {
 }
 
 #[test]
+fn a_routine_type_wants_a_rehearsal_only_where_it_is_protected() {
+    let dev = plan_of([standing("null_resource.x", json!({}))]);
+    let prod = plan_of([change("null_resource.x", &["delete", "create"], json!({}), json!({}))]);
+    let mut inputs = inputs([("dev", &dev), ("prod", &prod)]);
+    assert_eq!(told(&inputs), ["null_resource.x: no-op replace"]);
+    inputs.policies = plangate::policy::Policies::from_base(Some(b"protect: [{ type: null_resource }]"));
+    assert_eq!(told(&inputs), ["null_resource.x: no-op replace", "`dev` leaves this resource as it is."]);
+}
+
+#[test]
 fn a_targeted_plan_does_not_prove_that_a_resource_is_missing() {
     let mut dev = plan_of([standing("t.x", json!({}))]);
     dev["complete"] = false.into();

@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use crate::plan::{Action, Address, Key, Resource, Value};
 use crate::review::diff::members;
+use crate::review::managed;
 use crate::source::{Instance, Source, Upstream};
 
 /// The most instances that are looked at one by one.
@@ -15,6 +16,8 @@ const FEW: usize = 32;
 
 pub struct Changes<'s, 'a> {
     pub source: &'s Source<'a>,
+    /// The plan deletes every object, and gives a reason for none.
+    pub only_deletes: bool,
     /// By block, as [`Address::in_configuration`] has it.
     blocks: BTreeMap<String, Instances<'a>>,
     deleted: HashMap<(String, Vec<Instance>), &'a Resource>,
@@ -66,7 +69,8 @@ impl<'s, 'a> Changes<'s, 'a> {
             }
         }
         let drift = source.plan.drift.iter().filter(|it| it.deposed.is_none()).map(|it| (&it.address, it)).collect();
-        Self { source, blocks, deleted, drift }
+        let only_deletes = managed(source.plan).all(|it| it.action == Action::Delete && it.reason.is_none());
+        Self { source, only_deletes, blocks, deleted, drift }
     }
 
     /// What happened to an object outside Terraform.

@@ -1,12 +1,13 @@
 //! Why an object is deleted, in words.
 
+use super::changes::Changes;
 use crate::phrase;
 use crate::phrase::{Phrase, code};
 use crate::plan::{Address, Key, Plan, Reason, Resource};
 
 /// A sentence: "Its block is no longer in the code."
-pub fn reason(resource: &Resource, plan: &Plan) -> Phrase {
-    let address = &resource.address;
+pub fn reason(resource: &Resource, changes: &Changes) -> Phrase {
+    let (address, plan) = (&resource.address, changes.source.plan);
     if resource.deposed.is_some() {
         return phrase!("It is an old object that an earlier replacement left behind.");
     }
@@ -27,7 +28,9 @@ pub fn reason(resource: &Resource, plan: &Plan) -> Phrase {
         }
         (Some(Reason::EachKey), Some(Key::Name(key))) => phrase!("The key {} is no longer in `for_each`.", code(key)),
         _ if block_is_gone(resource, plan) => phrase!("Its block is no longer in the code."),
-        _ if is_teardown(plan) => phrase!("The plan destroys everything, as `plan -destroy` does."),
+        _ if changes.only_deletes => {
+            phrase!("The plan gives no reason and keeps nothing, like one made with `-destroy`.")
+        }
         (_, Some(_)) => phrase!("Its block no longer has this instance."),
         _ => phrase!("The plan does not say why it is deleted."),
     }
@@ -49,10 +52,4 @@ fn removed_module(address: &Address, plan: &Plan) -> Option<String> {
         }
     }
     None
-}
-
-/// Such a plan gives no reason for any deletion, and keeps nothing. A sample tells, at no cost for each object.
-fn is_teardown(plan: &Plan) -> bool {
-    let managed = || plan.resources.iter().filter(|resource| resource.address.is_managed());
-    managed().take(64).chain(managed().rev().take(64)).all(|it| it.after.is_null() && it.reason.is_none())
 }

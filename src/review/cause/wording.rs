@@ -30,7 +30,7 @@ impl<'a> Wording<'_, 'a> {
         let mut parts = Vec::new();
         match (&resource.reason, followed) {
             (_, followed) if resource.action == Action::Delete => {
-                parts.push(deletion::reason(resource, self.changes.source.plan));
+                parts.push(deletion::reason(resource, self.changes));
                 let verb = hedge("goes with", "appears to go with");
                 parts.extend(followed.map(|it| phrase!("It {} {}.", verb, it)).or_else(|| self.key_sources(resource)));
             }
