@@ -291,7 +291,9 @@ impl<'a> History<'a> {
             self.check_passes()?;
         }
         let found = (verdict(&self.people.pull), self.people.pull.bot_comments().len());
-        if found != (Some(end.final_verdict()), 1) {
+        // GitLab keeps a status on a pipeline, and refuses the merge itself while there is none.
+        let has_room_for_status = self.stage.flavor != Flavor::GitLab || end.ci != Ci::NotStarted;
+        if found != (has_room_for_status.then(|| end.final_verdict()), 1) {
             return Err(format!("ended with the verdict and comments {found:?} for {end:?}"));
         }
         self.tally.add(if found.0 == Some(Verdict::Passed) { "ended passed" } else { "ended blocked" });
