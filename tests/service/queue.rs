@@ -199,8 +199,8 @@ async fn racing_workers_never_overlap_and_lose_no_mark(database: Database) {
     let replicas = [open(&database).await, open(&database).await];
 
     let mut workers = tokio::task::JoinSet::new();
-    for store in replicas.iter().cycle().take(8).cloned() {
-        let (pulls, all_marked) = (Arc::clone(&pulls), Arc::clone(&all_marked));
+    for store in replicas.iter().cycle().take(8) {
+        let (store, pulls, all_marked) = (store.clone(), Arc::clone(&pulls), Arc::clone(&all_marked));
         workers.spawn(async move {
             while !all_marked.load(SeqCst) || store.backlog(at(0)).await.unwrap().next_reconcile_at.is_some() {
                 let Some(run) = claim(&store, 0).await else {
