@@ -54,13 +54,14 @@ impl Code {
         let mut uncovered = repository.changed_roots(changed);
         let mut searches = Vec::new();
         if !uncovered.is_empty() {
-            searches.extend(plans.iter().map(|&subject| (subject.plan, root::search(&repository, subject).roots)));
+            searches.extend(plans.iter().map(|&subject| (subject, root::search(&repository, subject).roots)));
         }
         // A plan that fits several roots was made from one, so those with no choice go first.
         searches.sort_by_key(|(_, roots)| roots.len());
-        for (plan, roots) in searches {
+        for (subject, roots) in searches {
             let own = roots.iter().find(|root| uncovered.contains(root)).or(roots.first()).cloned();
-            let source = Source::new(&repository, plan, own.into_iter().collect());
+            let own = own.filter(|own| !root::is_named_for_sibling(&repository, subject, own));
+            let source = Source::new(&repository, subject.plan, own.into_iter().collect());
             // Modules that Terragrunt runs often have an empty backend.
             let is_called =
                 |root: &str| source.head.folders.contains_key(root) || source.base.folders.contains_key(root);

@@ -73,6 +73,20 @@ pub(super) fn search(repository: &Repository, subject: Subject) -> Search {
     Search::default()
 }
 
+/// Whether the plan's name points at a folder beside this one, as `dev` does at `envs/dev` from `envs/prod`. That the
+/// code here fits the plan better is then no sign that this root was planned.
+pub(super) fn is_named_for_sibling(repository: &Repository, subject: Subject, root: &str) -> bool {
+    let name = words(subject.name);
+    let is_named = |step: &str| !step.is_empty() && words(step).iter().all(|word| name.contains(word));
+    let is_sibling = |folder: &&str| {
+        let mut differing = folder.split('/').zip(root.split('/')).filter(|(other, own)| other != own);
+        folder.split('/').count() == root.split('/').count()
+            && differing.next().is_some_and(|(other, own)| is_named(other) && !own.is_empty() && !is_named(own))
+            && differing.next().is_none()
+    };
+    subject.root.is_none() && repository.listings.keys().any(is_sibling)
+}
+
 struct Candidate<'a> {
     folder: &'a str,
     rank: Rank,

@@ -17,6 +17,7 @@ stories!(everywhere
     a_saved_plan_counts_as_read_once_its_json_is,
     a_changed_root_module_needs_its_own_plan,
     so_does_a_deleted_one,
+    devs_plan_does_not_cover_prod_for_fitting_its_code_better,
     files_past_the_forges_cap_still_count,
     the_policy_says_which_plans_a_path_calls_for,
     the_policy_can_name_the_artifacts,
@@ -113,6 +114,13 @@ fn a_changed_root_module_needs_its_own_plan(stage: &Stage) {
 
 fn so_does_a_deleted_one(stage: &Stage) {
     stage.repo.commit("main", roots("before"));
+    let pull = stage.repo.open_pull("author", Files::default().without("envs/prod/main.tf"));
+    pull.plans(&[("dev", harmless())]);
+    stage.assert_blocked(&pull, "The root module `envs/prod`");
+}
+
+fn devs_plan_does_not_cover_prod_for_fitting_its_code_better(stage: &Stage) {
+    stage.repo.commit("main", roots("before").with("envs/dev/main.tf", "resource \"aws_vpc\" \"main\" {}\n"));
     let pull = stage.repo.open_pull("author", Files::default().without("envs/prod/main.tf"));
     pull.plans(&[("dev", harmless())]);
     stage.assert_blocked(&pull, "The root module `envs/prod`");
