@@ -23,8 +23,8 @@ const WORKFLOW: &str =
 pub struct Files(BTreeMap<String, Option<Vec<u8>>>);
 
 impl Files {
-    pub fn with(mut self, path: &str, text: &str) -> Self {
-        self.0.insert(path.into(), Some(text.into()));
+    pub fn with(mut self, path: &str, text: impl AsRef<str>) -> Self {
+        self.0.insert(path.into(), Some(text.as_ref().into()));
         self
     }
 
@@ -37,7 +37,7 @@ impl Files {
         let entries = walkdir::WalkDir::new(&folder).into_iter().map(Result::unwrap);
         entries.filter(|entry| entry.file_type().is_file()).fold(Self::default(), |files, entry| {
             let path = entry.path().strip_prefix(&folder).unwrap().to_str().unwrap();
-            files.with(path, &std::fs::read_to_string(entry.path()).unwrap())
+            files.with(path, std::fs::read_to_string(entry.path()).unwrap())
         })
     }
 }

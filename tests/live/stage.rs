@@ -90,7 +90,7 @@ impl Stage {
 
     pub fn edit(&self) -> Files {
         self.edits.set(self.edits.get() + 1);
-        Files::default().with("main.tf", &format!("# edit {}\n", self.edits.get()))
+        Files::default().with("main.tf", format!("# edit {}\n", self.edits.get()))
     }
 
     pub fn open(&self) -> Pull {
