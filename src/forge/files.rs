@@ -1,18 +1,20 @@
 //! Trees and blobs, as far as every forge has them in common.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use bytes::Bytes;
 use foldhash::HashMap;
+use moka::future::Cache;
 use serde::Deserialize;
 
 use super::http::together;
-use super::{Error, Forge, Repo, Result};
+use super::{Forge, Repo, Result};
 use crate::policy;
 use crate::source::{BlobId, Tree, Wanted, is_code};
 
 const SYMBOLIC_LINK: &str = "120000";
 const LONGEST_LINK_CHAIN: usize = 8;
+const REST_AFTER_FAILURE: Duration = Duration::from_mins(10);
 
 #[derive(Deserialize)]
 pub struct Entry {
@@ -75,9 +77,14 @@ fn resolve(link: &str, target: &str) -> Option<String> {
 }
 
 /// Fetches many blobs in one query while the server takes such queries, and the rest one by one.
-#[derive(Default)]
 pub struct Batcher {
-    is_refused: AtomicBool,
+    last_failure: Cache<(), ()>,
+}
+
+impl Default for Batcher {
+    fn default() -> Self {
+        Self { last_failure: Cache::builder().time_to_live(REST_AFTER_FAILURE).build() }
+    }
 }
 
 impl Batcher {
@@ -88,12 +95,11 @@ impl Batcher {
         one: impl Fn(&'a BlobId) -> One,
     ) -> Result<Vec<Bytes>> {
         let mut found = HashMap::default();
-        if files.len() > 1 && !self.is_refused.load(Ordering::Relaxed) {
+        if files.len() > 1 && !self.last_failure.contains_key(&()) {
             match many.await {
                 Ok(batch) => found = batch,
-                Err(Error::Denied { .. }) => self.is_refused.store(true, Ordering::Relaxed),
                 // The single calls have a quota of their own, and report any trouble that lasts.
-                Err(Error::Retry { .. }) => {}
+                Err(_) => self.last_failure.insert((), ()).await,
             }
         }
         let mut missing: Vec<_> = files.iter().map(|file| &file.blob).filter(|id| !found.contains_key(*id)).collect();

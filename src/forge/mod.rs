@@ -7,6 +7,7 @@ mod gitlab;
 mod history;
 mod http;
 mod hub;
+mod retargets;
 pub mod settings;
 mod setup;
 mod webhook;
@@ -241,7 +242,8 @@ impl Status {
             headline.truncate(headline.floor_char_boundary(most_bytes - '…'.len_utf8()));
             headline.push('…');
         }
-        Self { headline: headline.trim().to_owned(), report: None, ..self.clone() }
+        let url = self.url.clone().filter(|url| !url.is_empty());
+        Self { verdict: self.verdict, headline: headline.trim().to_owned(), report: None, url }
     }
 
     /// Whether posting it would change nothing. Forges limit how many statuses a commit may have.
@@ -332,7 +334,7 @@ pub trait Forge: Inspect + Send + Sync {
     async fn blobs(&self, repo: &Repo, files: &[Wanted]) -> Result<Vec<Bytes>>;
     /// The first parent.
     async fn parent(&self, repo: &Repo, commit: &str) -> Result<Option<String>>;
-    /// Every run, job and artifact, unfiltered.
+    /// Every run, with the jobs and artifacts of those that a pull request, a push or a merge group started.
     async fn ci(&self, repo: &Repo, target: &Target) -> Result<Vec<Run>>;
     async fn download(&self, repo: &Repo, artifact: &Artifact, most_bytes: u64) -> Result<Download>;
     /// Oldest first.
@@ -342,12 +344,12 @@ pub trait Forge: Inspect + Send + Sync {
         Ok(self.comments(repo, number).await?.into_iter().map(|comment| (comment.id, comment.body)).collect())
     }
     async fn access(&self, repo: &Repo, user: &User) -> Result<Access>;
-    /// Whether a person other than this one, and other than plangate's account, has write access.
+    /// False only if the forge shows that no other person, plangate's account aside, has write access.
     async fn has_other_writer(&self, repo: &Repo, user: &User) -> Result<bool>;
     async fn in_team(&self, repo: &Repo, team: &str, user: &User) -> Result<bool>;
     async fn status(&self, repo: &Repo, target: &Target) -> Result<Option<Posted>>;
 
-    /// Records on the forge what only this genuine event tells, before the look that it calls for.
+    /// Records what perhaps only this genuine event tells, before the look that it calls for.
     async fn witness(&self, _event: &[u8]) -> Result<()> {
         Ok(())
     }
@@ -372,6 +374,13 @@ impl Pull {
     pub fn listed(&self) -> Listed {
         Listed { number: self.number, head: self.head.clone(), updated_at: self.updated_at }
     }
+}
+
+/// Whether a list of all the writers proves this one alone. A list that lacks even this one is not of them all.
+fn is_alone(user: &User, us: Option<&User>, writers: impl Iterator<Item = User>) -> bool {
+    let is_other = |writer: &User| !writer.is_bot && us.is_none_or(|us| us.id != writer.id);
+    let (own, rest): (Vec<_>, Vec<_>) = writers.partition(|writer| writer.id == user.id);
+    !own.is_empty() && !rest.iter().any(is_other)
 }
 
 fn has_command(body: &str) -> bool {

@@ -21,6 +21,7 @@ pub enum Fault {
     StoredThenFailed,
     Forbidden,
     NotFound,
+    Unprocessable,
 }
 
 /// Picks calls by their method and a part of their path.

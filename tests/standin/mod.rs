@@ -14,6 +14,7 @@ mod pull;
 mod repo;
 mod run;
 mod serve;
+mod sparse;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

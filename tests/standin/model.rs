@@ -52,6 +52,12 @@ pub struct Knobs {
     pub lacking_events: Vec<&'static str>,
     /// Permissions that the App is shown to lack, such as `checks`.
     pub lacking_permissions: Vec<&'static str>,
+    /// Only the core of the API is served.
+    pub sparse: bool,
+    /// GitHub's GraphQL does not know the comments yet.
+    pub graphql_lags: bool,
+    /// GitLab keeps archives past their date of expiry.
+    pub keeps_latest_artifacts: bool,
 }
 
 pub struct State {
@@ -235,6 +241,9 @@ impl State {
             hook_failing: false,
             lacking_events: Vec::new(),
             lacking_permissions: Vec::new(),
+            sparse: false,
+            graphql_lags: false,
+            keeps_latest_artifacts: false,
         };
         Self {
             flavor,

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 
 use super::faults::{Fault, wait_out};
 use super::model::State;
-use super::{Flavor, Logged, github, gitlab, lock};
+use super::{Flavor, Logged, github, gitlab, lock, sparse};
 
 pub struct Request {
     pub method: String,
@@ -125,7 +125,11 @@ type Route = fn(&mut State, &Request) -> Answer;
 
 fn forge(state: &mut State, request: &Request) -> Answer {
     state.calls += 1;
-    if state.is_gitlab() { gitlab::answer(state, request) } else { github::answer(state, request) }
+    let dialect: Route = if state.is_gitlab() { gitlab::answer } else { github::answer };
+    if state.knobs.sparse {
+        return sparse::refusal(request).unwrap_or_else(|| sparse::thin(request, dialect(state, request)));
+    }
+    dialect(state, request)
 }
 
 fn store(state: &mut State, request: &Request) -> Answer {
@@ -201,6 +205,7 @@ fn failure(state: &mut State, route: Route, request: &Request, fault: Fault) -> 
         Fault::Forbidden if state.is_gitlab() => Answer::error(403, "403 Forbidden"),
         Fault::Forbidden => Answer::error(403, "Resource not accessible by integration"),
         Fault::NotFound => Answer::error(404, "Not Found"),
+        Fault::Unprocessable => Answer::error(422, "Sorry, this diff is taking too long to generate."),
         _ => {
             if fault == Fault::StoredThenFailed {
                 route(state, request);

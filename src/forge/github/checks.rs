@@ -32,7 +32,9 @@ struct Output {
 }
 
 pub async fn latest(hub: &Hub, app: u64, commit: &str) -> Result<Option<Posted>> {
-    let call = hub.get(format!("commits/{}/check-runs?check_name={CHECK_NAME}&app_id={app}", escape(commit)));
+    // The default filter goes by the time of completion, which the newest run may not have yet.
+    let call =
+        hub.get(format!("commits/{}/check-runs?check_name={CHECK_NAME}&app_id={app}&filter=all", escape(commit)));
     let runs: Vec<CheckRun> = hub.api.list_in(call, "check_runs").await?;
     let ours = runs.into_iter().filter(|run| run.app.is_none_or(|owner| owner.id == app));
     Ok(ours.max_by_key(|run| run.id).map(|run| {

@@ -5,6 +5,8 @@ mod checks;
 mod comments;
 mod content;
 pub mod manifest;
+mod merges;
+mod people;
 pub(super) mod queue;
 mod runs;
 mod setup;
@@ -14,11 +16,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::files::{Batcher, tree_of};
-use super::http::{Call, Transport, escape, escape_path, if_allowed};
-use super::hub::{Hub, model};
+use super::http::{Transport, escape_path};
+use super::hub::Hub;
+use super::retargets::Retargets;
 use super::{
     Changed, Comment, Commented, Download, Forge, Kind, Limits, Listed, Posted, Pull, Pulls, Repo, Result, Settings,
     SettingsError, Snapshot, Status, Target, Usage, User, history, settings,
@@ -35,6 +37,8 @@ pub(super) struct GitHub {
     /// From the REST API's root, beside which Enterprise Server has it.
     graphql: &'static str,
     batcher: Batcher,
+    queue: queue::Queue,
+    retargets: Retargets,
 }
 
 impl GitHub {
@@ -47,17 +51,14 @@ impl GitHub {
             web_url: settings::web_url(Kind::GitHub, &settings.url),
             graphql: if is_enterprise_server { "/../graphql" } else { "/graphql" },
             batcher: Batcher::default(),
+            queue: queue::Queue::default(),
+            retargets: Retargets::default(),
         })
     }
 
     async fn hub(&self, repo: &Repo) -> Result<Hub> {
         Ok(Hub::new(self.auth.api(repo).await?, repo))
     }
-}
-
-async fn merged_as(hub: &Hub, commit: String) -> Result<Vec<Listed>> {
-    let pulls: Vec<model::Pull> = hub.api.list(hub.get(format!("commits/{}/pulls", escape(&commit)))).await?;
-    Ok(pulls.into_iter().filter(|pull| pull.merged_at.is_some()).map(model::Pull::listed).collect())
 }
 
 #[async_trait]
@@ -93,9 +94,10 @@ impl Forge for GitHub {
             Pulls::Latest => hub.latest_pulls().await,
             Pulls::AtHead(commit) => hub.open_pulls(Some(commit)).await,
             Pulls::Merged { commit, since } => {
-                history::merged(commit, &hub.range(since, commit).await?, |commit| merged_as(&hub, commit)).await
+                history::merged(commit, &hub.range(since, commit).await?, |commit| merges::merged_as(&hub, commit))
+                    .await
             }
-            Pulls::InGroup(group) => queue::members(&hub, group).await,
+            Pulls::InGroup(group) => self.queue.members(&hub, group).await,
             Pulls::AheadInTrain(_) => Ok(Vec::new()),
         }
     }
@@ -105,7 +107,7 @@ impl Forge for GitHub {
     }
 
     async fn retargeted_at(&self, repo: &Repo, pull: &Pull) -> Result<Option<Timestamp>> {
-        self.hub(repo).await?.retargeted_at(pull).await
+        Ok(self.hub(repo).await?.retargeted_at(pull).await?.or(self.retargets.of(repo, pull.number).await))
     }
 
     async fn tree(&self, repo: &Repo, reference: &str) -> Result<Snapshot> {
@@ -120,7 +122,7 @@ impl Forge for GitHub {
     }
 
     async fn parent(&self, repo: &Repo, commit: &str) -> Result<Option<String>> {
-        self.hub(repo).await?.parent(commit).await
+        merges::parent(&self.hub(repo).await?, commit).await
     }
 
     async fn ci(&self, repo: &Repo, target: &Target) -> Result<Vec<Run>> {
@@ -145,26 +147,11 @@ impl Forge for GitHub {
     }
 
     async fn has_other_writer(&self, repo: &Repo, user: &User) -> Result<bool> {
-        #[derive(serde::Deserialize)]
-        struct Collaborator {
-            #[serde(flatten)]
-            account: model::Account,
-            permissions: Option<model::Permissions>,
-        }
-        let (hub, us) = (self.hub(repo).await?, self.auth.user().await?);
-        let listed = hub.api.list::<Collaborator>(hub.get("collaborators?permission=push")).await;
-        // Unless the list shows otherwise, nobody is alone.
-        let Some(collaborators) = if_allowed(listed)? else { return Ok(true) };
-        let writers = collaborators.into_iter().filter(|one| one.permissions.as_ref().is_none_or(|can| can.push));
-        let mut people = writers.map(|writer| User::from(writer.account)).filter(|writer| !writer.is_bot);
-        Ok(people.any(|writer| writer.id != user.id && us.is_none_or(|us| us.id != writer.id)))
+        people::has_other_writer(&self.hub(repo).await?, &self.auth, repo, user).await
     }
 
     async fn in_team(&self, repo: &Repo, team: &str, user: &User) -> Result<bool> {
-        let Some((org, slug)) = team.split_once('/') else { return Ok(false) };
-        let path = format!("/orgs/{}/teams/{}/memberships/{}", escape(org), escape(slug), escape(&user.login));
-        let membership: Option<Value> = self.auth.api(repo).await?.find(Call::get(path)).await?;
-        Ok(membership.is_some_and(|membership| membership["state"] == "active"))
+        people::in_team(&self.hub(repo).await?, team, user).await
     }
 
     async fn status(&self, repo: &Repo, target: &Target) -> Result<Option<Posted>> {
@@ -173,6 +160,11 @@ impl Forge for GitHub {
             Auth::App(app) => checks::latest(&hub, app.id, &target.commit).await,
             Auth::Token(_) => hub.status(&target.commit, |_| true).await,
         }
+    }
+
+    async fn witness(&self, event: &[u8]) -> Result<()> {
+        self.retargets.witness(self.kind(), event).await;
+        Ok(())
     }
 
     async fn put_comment(&self, repo: &Repo, number: u64, id: Option<u64>, body: &str) -> Result<Commented> {

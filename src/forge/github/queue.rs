@@ -1,9 +1,10 @@
 //! The merge queue, as its branches show it: `gh-readonly-queue/BASE/pr-NUMBER-PARENT`.
 
-use foldhash::HashMap;
+use moka::future::Cache;
 use serde::Deserialize;
 
-use crate::forge::http::{escape_path, together};
+use super::runs;
+use crate::forge::http::escape_path;
 use crate::forge::hub::{Hub, model::Sha};
 use crate::forge::{Group, Listed, Result};
 
@@ -27,23 +28,55 @@ pub fn group(branch: &str, commit: &str) -> Option<Group> {
     })
 }
 
-pub(super) async fn members(hub: &Hub, group: &Group) -> Result<Vec<Listed>> {
+/// The groups that were asked about, by repository and commit.
+pub(super) struct Queue(Cache<(String, String), Group>);
+
+impl Default for Queue {
+    fn default() -> Self {
+        Self(Cache::new(10_000))
+    }
+}
+
+impl Queue {
+    pub async fn members(&self, hub: &Hub, own: &Group) -> Result<Vec<Listed>> {
+        let Some((base, ..)) = parse(&own.reference) else { return Ok(Vec::new()) };
+        self.0.insert((hub.path.clone(), own.commit.clone()), own.clone()).await;
+        let listed = branches(hub, base).await?;
+        let (mut members, mut next) = (Vec::<Listed>::new(), Some(own.clone()));
+        while let Some(entry) = next {
+            let Some((_, number, _)) = parse(&entry.reference) else { break };
+            let Some(pull) = hub.pull(number).await? else { break };
+            // A trace leads on into the branch's history, where the queue has ended.
+            let has_left = listed.is_none() && !pull.open && !members.is_empty();
+            if has_left || members.iter().any(|member| member.number == number) {
+                break;
+            }
+            members.push(pull.listed());
+            next = match &listed {
+                Some(groups) => groups.iter().find(|ahead| ahead.commit == entry.base_commit).cloned(),
+                None => self.traced(hub, &entry.base_commit).await?,
+            };
+        }
+        Ok(members)
+    }
+
+    /// The group at this commit, by its own event or its runs.
+    async fn traced(&self, hub: &Hub, commit: &str) -> Result<Option<Group>> {
+        match self.0.get(&(hub.path.clone(), commit.to_owned())).await {
+            None => Ok(runs::branches(hub, commit).await?.iter().find_map(|branch| group(branch, commit))),
+            known => Ok(known),
+        }
+    }
+}
+
+/// None where the server does not list them.
+async fn branches(hub: &Hub, base: &str) -> Result<Option<Vec<Group>>> {
     #[derive(Deserialize)]
     struct Reference {
         r#ref: String,
         object: Sha,
     }
-    let Some((base, own, _)) = parse(&group.reference) else { return Ok(Vec::new()) };
     let call = hub.get(format!("git/matching-refs/heads/{PREFIX}{}", escape_path(base)));
-    let references: Vec<Reference> = hub.api.find(call).await?.unwrap_or_default();
-    let mut entries: HashMap<&str, _> =
-        references.iter().filter_map(|entry| Some((entry.object.sha.as_str(), parse(&entry.r#ref)?))).collect();
-
-    let (mut numbers, mut parent) = (vec![own], group.base_commit.as_str());
-    while let Some((_, ahead, its_parent)) = entries.remove(parent) {
-        numbers.push(ahead);
-        parent = its_parent;
-    }
-    let pulls = together(numbers.into_iter().map(|number| hub.pull(number))).await?;
-    Ok(pulls.iter().flatten().map(|pull| pull.listed()).collect())
+    let references: Option<Vec<Reference>> = hub.api.find(call).await?;
+    Ok(references.map(|all| all.iter().filter_map(|branch| group(&branch.r#ref, &branch.object.sha)).collect()))
 }

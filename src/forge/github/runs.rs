@@ -37,14 +37,20 @@ struct NamedPull {
 }
 
 pub async fn at(hub: &Hub, commit: &str) -> Result<Vec<Run>> {
-    let call = hub.get(format!("actions/runs?head_sha={}", escape(commit)));
-    let runs: Vec<WorkflowRun> = hub.api.list_in(call, "workflow_runs").await?;
     // The runs were read first, so one that had finished lacks no artifact.
-    together(runs.into_iter().map(|run| complete(hub, run))).await
+    together(list(hub, commit).await?.into_iter().map(|run| complete(hub, run))).await
+}
+
+/// The branches that the commit was run on.
+pub async fn branches(hub: &Hub, commit: &str) -> Result<Vec<String>> {
+    Ok(list(hub, commit).await?.into_iter().filter_map(|run| run.head_branch).collect())
+}
+
+async fn list(hub: &Hub, commit: &str) -> Result<Vec<WorkflowRun>> {
+    hub.api.list_in(hub.get(format!("actions/runs?head_sha={}", escape(commit))), "workflow_runs").await
 }
 
 async fn complete(hub: &Hub, run: WorkflowRun) -> Result<Run> {
-    let (jobs, artifacts) = tokio::try_join!(hub.jobs(run.id), hub.artifacts(run.id))?;
     let is_here = |pull: &NamedPull| pull.base.repo.zip(run.repository).is_none_or(|(base, here)| base == here);
     let pulls = run.pull_requests.into_iter().flatten().filter(is_here);
     let trigger = match run.event.as_str() {
@@ -55,6 +61,11 @@ async fn complete(hub: &Hub, run: WorkflowRun) -> Result<Run> {
         "push" => Trigger::Push { branch: run.head_branch },
         "merge_group" => Trigger::MergeGroup,
         _ => Trigger::Other,
+    };
+    // The default branch's tip, from which a pull request may be opened, has a run for every comment and schedule.
+    let (jobs, artifacts) = match trigger {
+        Trigger::Other => Default::default(),
+        _ => tokio::try_join!(hub.jobs(run.id), hub.artifacts(run.id))?,
     };
     let uploaded = |artifact: Artifact| {
         let at = artifact.created_at;

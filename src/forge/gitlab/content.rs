@@ -1,4 +1,4 @@
-//! Commits and their files. GitLab lists 100 entries a call, so trees are kept by commit.
+//! Commits and their files. A tree is costly to list, so each is kept by commit.
 
 use std::sync::Arc;
 
@@ -60,7 +60,8 @@ async fn tree(gitlab: &GitLab, repo: &Repo, reference: &str) -> Result<Arc<Tree>
     let reference = tip.as_ref().map(|tip| tip.id.as_str()).filter(|id| is_commit_id(id)).unwrap_or(reference);
     let read = async {
         let listing = call(repository::Tree::builder().project(&repo.0).ref_(reference).recursive(true).build())?;
-        let entries: Vec<Entry> = gitlab.api.list(listing.query("pagination=keyset")).await?;
+        // In pages, a large repository would take a whole minute's quota.
+        let entries: Vec<Entry> = gitlab.api.list(listing.query("pagination=none")).await?;
         tree_of(gitlab, repo, &entries).await.map(Arc::new)
     };
     if !is_commit_id(reference) {

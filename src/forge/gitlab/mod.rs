@@ -26,15 +26,18 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use super::http::{Api, Call, Transport, bad_call, escape, if_allowed};
+use super::retargets::Retargets;
 use super::{
     CallingJob, Changed, Comment, Commented, Download, Forge, Kind, Limits, Listed, Posted, Pull, Pulls, Repo, Result,
-    Settings, SettingsError, Snapshot, Status, Target, Usage, User, settings,
+    Settings, SettingsError, Snapshot, Status, Target, Usage, User, is_alone, settings,
 };
 use crate::discover::ci::{Artifact, Run};
 use crate::gate::Access;
 use crate::source::Wanted;
 
 const GRAPHQL: &str = "/../graphql";
+/// Many releases answer 500 to a larger page of diffs.
+const DIFFS_PAGE: &str = "per_page=30";
 
 pub(super) struct GitLab {
     transport: Arc<Transport>,
@@ -43,6 +46,9 @@ pub(super) struct GitLab {
     us: OnceCell<User>,
     projects: Cache<Repo, model::Project>,
     content: content::Caches,
+    /// By pipeline and job, for those that come with no time of their own.
+    first_seen: Cache<(u64, u64), Timestamp>,
+    retargets: Retargets,
 }
 
 /// The merge request that a pipeline's ref names.
@@ -80,6 +86,8 @@ impl GitLab {
             us: OnceCell::new(),
             projects: Cache::builder().max_capacity(10_000).time_to_live(Duration::from_secs(600)).build(),
             content: content::Caches::default(),
+            first_seen: Cache::new(10_000),
+            retargets: Retargets::default(),
         })
     }
 
@@ -135,7 +143,7 @@ impl Forge for GitLab {
             new_path: String,
         }
         let diffs = MergeRequestDiffs::builder().project(&repo.0).merge_request(pull.number).build();
-        let diffs: Vec<Diff> = self.api.list(call(diffs)?).await?;
+        let diffs: Vec<Diff> = self.api.list(call(diffs)?.query(DIFFS_PAGE)).await?;
         let complete = pull.changed_files.is_some_and(|count| diffs.len() >= count);
         let mut paths: Vec<_> = diffs.into_iter().flat_map(|diff| [diff.new_path, diff.old_path]).collect();
         paths.dedup();
@@ -143,7 +151,7 @@ impl Forge for GitLab {
     }
 
     async fn retargeted_at(&self, repo: &Repo, pull: &Pull) -> Result<Option<Timestamp>> {
-        notes::retargeted_at(self, repo, pull.number).await
+        Ok(notes::retargeted_at(self, repo, pull.number).await?.or(self.retargets.of(repo, pull.number).await))
     }
 
     async fn tree(&self, repo: &Repo, reference: &str) -> Result<Snapshot> {
@@ -160,7 +168,7 @@ impl Forge for GitLab {
 
     async fn ci(&self, _repo: &Repo, target: &Target) -> Result<Vec<Run>> {
         let Some(pipeline) = &target.pipeline else { return Ok(Vec::new()) };
-        Ok(vec![pipelines::run(&self.api, pipeline).await?])
+        Ok(vec![pipelines::run(self, pipeline).await?])
     }
 
     async fn download(&self, _repo: &Repo, artifact: &Artifact, most_bytes: u64) -> Result<Download> {
@@ -189,10 +197,9 @@ impl Forge for GitLab {
             member: model::Member,
         }
         let (members, us) = (call(AllProjectMembers::builder().project(&repo.0).build())?, self.us().await?);
-        // Unless the list shows otherwise, nobody is alone.
-        let Some(members) = if_allowed(self.api.list::<Named>(members).await)? else { return Ok(true) };
-        let writers = members.into_iter().filter(|named| named.member.access() >= Access::Write);
-        Ok(writers.map(|named| User::from(named.account)).any(|one| !one.is_bot && ![user.id, us.id].contains(&one.id)))
+        let members = if_allowed(self.api.list::<Named>(members).await)?.into_iter().flatten();
+        let writers = members.filter(|named| named.member.access() >= Access::Write);
+        Ok(!is_alone(user, Some(us), writers.map(|named| named.account.into())))
     }
 
     async fn in_team(&self, _repo: &Repo, team: &str, user: &User) -> Result<bool> {
@@ -203,6 +210,11 @@ impl Forge for GitLab {
     async fn status(&self, _repo: &Repo, target: &Target) -> Result<Option<Posted>> {
         let Some(pipeline) = &target.pipeline else { return Ok(None) };
         statuses::latest(self, pipeline).await
+    }
+
+    async fn witness(&self, event: &[u8]) -> Result<()> {
+        self.retargets.witness(self.kind(), event).await;
+        Ok(())
     }
 
     async fn put_comment(&self, repo: &Repo, number: u64, id: Option<u64>, body: &str) -> Result<Commented> {

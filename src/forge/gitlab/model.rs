@@ -124,7 +124,10 @@ pub struct MergeRequest {
     /// Empty while GitLab prepares the diff, and ending in `+` at its cap.
     changes_count: Option<String>,
     created_at: Option<Timestamp>,
+    /// Where it is not told, the merge request may just have changed.
     updated_at: Option<Timestamp>,
+    merge_commit_sha: Option<String>,
+    squash_commit_sha: Option<String>,
     #[serde(default, deserialize_with = "or_default")]
     labels: Vec<String>,
     web_url: Option<String>,
@@ -133,8 +136,13 @@ pub struct MergeRequest {
 }
 
 impl MergeRequest {
+    /// A fast-forward makes no commit of its own.
+    pub fn ends_at(&self, commit: &str) -> bool {
+        self.merge_commit_sha.as_ref().or(self.squash_commit_sha.as_ref()).unwrap_or(&self.sha) == commit
+    }
+
     pub fn listed(self) -> Listed {
-        Listed { number: self.iid, head: self.sha, updated_at: self.updated_at.unwrap_or_default() }
+        Listed { number: self.iid, head: self.sha, updated_at: self.updated_at.unwrap_or_else(Timestamp::now) }
     }
 
     pub fn numbered(self, number: u64) -> forge::Pull {
@@ -150,7 +158,7 @@ impl MergeRequest {
             from_fork: self.target_project_id.is_some_and(|target| Some(target) != self.source_project_id),
             changed_files: self.changes_count.and_then(|count| count.parse().ok()),
             created_at: self.created_at.unwrap_or_default(),
-            updated_at: self.updated_at.unwrap_or_default(),
+            updated_at: self.updated_at.unwrap_or_else(Timestamp::now),
             labels: self.labels,
             url: self.web_url.unwrap_or_default(),
         }

@@ -11,9 +11,17 @@ use super::{GRAPHQL, GitLab, call, model::Account};
 use crate::forge::http::or_default;
 use crate::forge::{Comment, Commented, Error, Repo, Result, User, has_command};
 
-const QUERY: &str = "query($project: ID!, $iid: String!, $after: String) { project(fullPath: $project) { \
-                     mergeRequest(iid: $iid) { notes(first: 100, after: $after) { pageInfo { hasNextPage endCursor } \
-                     nodes { id body author { id bot } lastEditedBy { id username } } } } } }";
+const FIELDS: &str = "id body author { id bot } lastEditedBy { id username }";
+/// For a server that refuses one of those. Bots are then known by their names, and any editor counts.
+const FEWEST_FIELDS: &str = "id body author { id } lastEditedBy { id }";
+
+fn query(fields: &str) -> String {
+    format!(
+        "query($project: ID!, $iid: String!, $after: String) {{ project(fullPath: $project) {{ \
+         mergeRequest(iid: $iid) {{ notes(first: 100, after: $after) {{ pageInfo {{ hasNextPage endCursor }} \
+         nodes {{ {fields} }} }} }} }} }}"
+    )
+}
 
 #[derive(Deserialize)]
 struct Note {
@@ -75,8 +83,9 @@ pub async fn comments(gitlab: &GitLab, repo: &Repo, number: u64) -> Result<Vec<C
         if has_command {
             let node = nodes.get(&note.id).ok_or_else(|| Error::retry("a note was deleted while it was being read"))?;
             // Some releases name the Ghost user as the editor of a note that nobody edited.
-            let editor = &node["lastEditedBy"];
-            comment.edited = !editor.is_null() && (comment.edited || editor["username"] != "ghost");
+            if let Some(editor) = node.get("lastEditedBy") {
+                comment.edited = !editor.is_null() && (comment.edited || editor["username"] != "ghost");
+            }
             comment.body = node["body"].as_str().map_or(comment.body, Into::into);
             comment.author.iter_mut().for_each(|author| author.is_bot |= node["author"]["bot"] == true);
         }
@@ -91,7 +100,10 @@ async fn nodes(gitlab: &GitLab, repo: &Repo, number: u64) -> Result<HashMap<u64,
     let (mut nodes, mut after) = (HashMap::default(), Value::Null);
     loop {
         let variables = json!({ "project": project, "iid": number.to_string(), "after": after });
-        let data: Value = gitlab.api.graphql(GRAPHQL, QUERY, variables).await?;
+        let data: Value = match gitlab.api.try_graphql(GRAPHQL, &query(FIELDS), variables.clone()).await? {
+            Ok(data) => data,
+            Err(_) => gitlab.api.graphql(GRAPHQL, &query(FEWEST_FIELDS), variables).await?,
+        };
         let page = &data["project"]["mergeRequest"]["notes"];
         let Some(batch) = page["nodes"].as_array() else {
             gitlab.projects.invalidate(repo).await;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::call;
+use super::{GitLab, call};
 use crate::discover::Link;
 use crate::discover::ci::{self, Artifact, Run, RunPull, State, Trigger};
 use crate::forge::http::{Api, Call, if_allowed, or_default, together};
@@ -27,7 +27,7 @@ struct Job {
     created_at: Option<Timestamp>,
     started_at: Option<Timestamp>,
     finished_at: Option<Timestamp>,
-    artifacts_file: Option<Archive>,
+    artifacts_file: Option<Stored>,
     artifacts_expire_at: Option<Timestamp>,
     #[serde(default, deserialize_with = "or_default")]
     artifacts: Vec<Stored>,
@@ -40,13 +40,9 @@ struct Job {
 }
 
 #[derive(Deserialize)]
-struct Archive {
-    size: Option<u64>,
-}
-
-#[derive(Deserialize)]
 struct Stored {
     file_type: Option<String>,
+    size: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -73,19 +69,27 @@ impl Job {
     fn artifact(&self) -> Option<Artifact> {
         // A date of expiry with only the log left tells of a lost archive. Beside a report, it is that report's.
         let has_only_log = self.artifacts.iter().all(|stored| stored.file_type.as_deref() == Some("trace"));
-        let expired = self.artifacts_file.is_none();
+        // A ref's latest archive is kept past that date, and is then listed only among the rest.
+        let kept = self.artifacts.iter().find(|stored| stored.file_type.as_deref() == Some("archive"));
+        let archive = self.artifacts_file.as_ref().or(kept);
+        let expired = archive.is_none();
         (!expired || (self.artifacts_expire_at.is_some() && has_only_log)).then(|| Artifact {
             id: format!("{}/jobs/{}", self.project, self.id),
             name: self.name.clone(),
             uploaded_at: self.finished_at.or(self.started_at).or(self.created_at).unwrap_or_default(),
-            size: self.artifacts_file.as_ref().and_then(|archive| archive.size).unwrap_or(0),
+            size: archive.and_then(|archive| archive.size).unwrap_or(0),
             expired,
         })
     }
 }
 
-pub async fn run(api: &Api, pipeline: &Pipeline) -> Result<Run> {
-    let mut jobs = jobs(api, pipeline.project, pipeline.id, 0).await?;
+pub async fn run(gitlab: &GitLab, pipeline: &Pipeline) -> Result<Run> {
+    let mut jobs = jobs(&gitlab.api, pipeline.project, pipeline.id, 0).await?;
+    // Or else it would be overdue at once.
+    for job in jobs.iter_mut().filter(|job| job.created_at.is_none()) {
+        let seen = gitlab.first_seen.get_with((pipeline.id, job.id), async { Timestamp::now() }).await;
+        job.created_at = job.started_at.or(job.finished_at).or(Some(seen));
+    }
     // Children often share one definition, and only their bridges tell dev's `plan` from prod's.
     let uses = jobs.iter().map(|job| job.name.clone()).counts();
     for job in jobs.iter_mut().filter(|job| uses[&job.name] > 1) {

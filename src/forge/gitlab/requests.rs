@@ -87,9 +87,16 @@ async fn range(gitlab: &GitLab, repo: &Repo, since: Option<&str>, commit: &str) 
 }
 
 async fn merged_as(gitlab: &GitLab, repo: &Repo, commit: String) -> Result<Vec<Listed>> {
-    let requests = call(commits::MergeRequests::builder().project(&repo.0).sha(commit).build())?;
-    let requests = gitlab.api.list::<MergeRequest>(requests).await?.into_iter();
-    Ok(requests.filter(|request| request.state.as_deref() == Some("merged")).map(MergeRequest::listed).collect())
+    let requests = call(commits::MergeRequests::builder().project(&repo.0).sha(&commit).build())?;
+    let requests = match gitlab.api.find_list::<MergeRequest>(requests).await? {
+        Some(requests) => requests,
+        None => {
+            let latest = at(repo, "merge_requests?state=merged&order_by=updated_at&per_page=100");
+            gitlab.api.get::<Vec<MergeRequest>>(latest).await?.into_iter().filter(|one| one.ends_at(&commit)).collect()
+        }
+    };
+    let merged = requests.into_iter().filter(|request| request.state.as_deref() == Some("merged"));
+    Ok(merged.map(MergeRequest::listed).collect())
 }
 
 async fn ahead_in_train(gitlab: &GitLab, repo: &Repo, pull: &Pull) -> Result<Vec<Listed>> {

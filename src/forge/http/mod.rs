@@ -191,22 +191,27 @@ impl Api {
 
     /// Every page of a list that comes in this field of an object, or bare if the field is empty.
     pub async fn list_in<T: DeserializeOwned>(&self, call: Call, field: &str) -> Result<Vec<T>> {
-        self.pages(call, field).await?.map_err(|absent| absent.refusal())
+        self.pages(call, field, 404).await?.map_err(|absent| absent.refusal())
     }
 
     /// None where the server has no such list.
     pub async fn find_list<T: DeserializeOwned>(&self, call: Call) -> Result<Option<Vec<T>>> {
-        Ok(self.pages(call, "").await?.ok())
+        self.list_unless(call, 404).await
     }
 
-    /// The inner error is a 404 for the first page.
-    async fn pages<T: DeserializeOwned>(&self, call: Call, field: &str) -> Result<Result<Vec<T>, Reply>> {
-        let first = call.query(&format!("per_page={PAGE_SIZE}"));
+    /// None where the server answers with this status instead of a first page.
+    pub async fn list_unless<T: DeserializeOwned>(&self, call: Call, status: u16) -> Result<Option<Vec<T>>> {
+        Ok(self.pages(call, "", status).await?.ok())
+    }
+
+    /// The inner error is a first page with the status `absent`.
+    async fn pages<T: DeserializeOwned>(&self, call: Call, field: &str, absent: u16) -> Result<Result<Vec<T>, Reply>> {
+        let first = if call.path.contains("per_page=") { call } else { call.query(&format!("per_page={PAGE_SIZE}")) };
         let mut items = Vec::new();
         let mut next = first.clone();
         for page in 1..=MOST_PAGES {
             let reply = self.send(next).await?;
-            if page == 1 && reply.status() == 404 {
+            if page == 1 && reply.status() == absent {
                 return Ok(Err(reply));
             }
             let batch: Vec<T> = reply.items(field)?;
@@ -239,6 +244,16 @@ impl Api {
 
     /// Any error fails the query, but for an object that no longer exists, which is null.
     pub async fn graphql<T: DeserializeOwned>(&self, path: &str, query: &str, variables: Value) -> Result<T> {
+        self.try_graphql(path, query, variables).await?
+    }
+
+    /// The inner error is for a query that the server would not run at all, as when it lacks one of its fields.
+    pub async fn try_graphql<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &str,
+        variables: Value,
+    ) -> Result<Result<T>> {
         #[derive(Deserialize)]
         struct Answer<T> {
             data: Option<T>,
@@ -252,14 +267,19 @@ impl Api {
         }
 
         let reply = self.send(Call::post(path, json!({ "query": query, "variables": variables }))).await?;
+        if matches!(reply.status(), 400 | 422) {
+            return Ok(Err(reply.refusal()));
+        }
         let Answer { data, errors } = reply.json()?;
         let Some(problem) = errors.into_iter().find(|problem| problem.r#type.as_deref() != Some("NOT_FOUND")) else {
-            return data.ok_or_else(|| reply.trouble("no data"));
+            return data.map(Ok).ok_or_else(|| reply.trouble("no data"));
         };
-        Err(match problem.r#type.as_deref() {
-            Some("RATE_LIMITED" | "RATE_LIMIT") => reply.rate_limit(),
-            Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => reply.refusal(),
-            _ => reply.trouble(&problem.message.unwrap_or_default()),
-        })
+        let trouble = reply.trouble(&problem.message.unwrap_or_default());
+        match problem.r#type.as_deref() {
+            Some("RATE_LIMITED" | "RATE_LIMIT") => Err(reply.rate_limit()),
+            Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => Err(reply.refusal()),
+            _ if data.is_none() => Ok(Err(trouble)),
+            _ => Err(trouble),
+        }
     }
 }

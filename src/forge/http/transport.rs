@@ -148,7 +148,11 @@ impl Transport {
 
             let location = header("location").filter(|_| response.status().is_redirection());
             let Some(next) = location.and_then(|location| url.join(location).ok()) else { return Ok(response) };
-            if !self.is_api(&next) {
+            // A repository that has moved answers 301. A download's 302 is to a signed address, wherever that is.
+            let is_signed = self.forge == Kind::GitHub
+                && matches!(purpose, Purpose::Download { .. })
+                && response.status() == StatusCode::FOUND;
+            if is_signed || !self.is_api(&next) {
                 if matches!(purpose, Purpose::Api) {
                     let place = next.origin().ascii_serialization();
                     let what = format!("{} redirected {} out of its API, to {place}", self.forge, asked.call);

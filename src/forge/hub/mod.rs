@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::history::Commit;
-use super::http::{Api, Call, escape, escape_path, if_allowed, or_default};
+use super::http::{Api, Call, escape, escape_path, if_allowed};
 use super::setup::{SeenHook, lacking};
 use super::{CHECK_NAME, Changed, Commented, Download, Error, Listed, Posted, Pull, Repo, Result, Status, User};
 use crate::discover::ci::{Artifact, Job};
@@ -24,14 +24,6 @@ pub struct Hub {
     pub api: Api,
     /// `/repos/owner/name`.
     pub path: String,
-}
-
-#[derive(Deserialize)]
-struct GitCommit {
-    #[serde(default)]
-    sha: String,
-    #[serde(default, deserialize_with = "or_default")]
-    parents: Vec<model::Sha>,
 }
 
 impl Hub {
@@ -76,8 +68,10 @@ impl Hub {
             filename: String,
             previous_filename: Option<String>,
         }
-        let files: Vec<File> = self.api.list(self.get(format!("pulls/{}/files", pull.number))).await?;
-        let complete = pull.changed_files.map_or(files.len() < MOST_FILES_LISTED, |count| files.len() >= count);
+        // 422 is for a diff that takes too long to generate, however often it is asked for.
+        let listed = self.api.list_unless::<File>(self.get(format!("pulls/{}/files", pull.number)), 422).await?;
+        let Some(files) = listed else { return Ok(Changed { paths: Vec::new(), complete: false }) };
+        let complete = files.len() < MOST_FILES_LISTED && pull.changed_files.is_none_or(|count| files.len() >= count);
         let paths = files.into_iter().flat_map(|file| [Some(file.filename), file.previous_filename]).flatten();
         Ok(Changed { paths: paths.filter(|path| !path.is_empty()).collect(), complete })
     }
@@ -107,22 +101,23 @@ impl Hub {
     }
 
     pub async fn parent(&self, commit: &str) -> Result<Option<String>> {
-        let commit: GitCommit = self.api.read(self.get(format!("git/commits/{}", escape(commit)))).await?;
-        Ok(commit.parents.into_iter().next().map(|parent| parent.sha))
+        let commit: model::Commit = self.api.read(self.get(format!("git/commits/{}", escape(commit)))).await?;
+        Ok(commit.first_parent())
     }
 
     /// The commits after `since`, up to `commit`.
     pub async fn range(&self, since: Option<&str>, commit: &str) -> Result<Vec<Commit>> {
         let Some(since) = since else { return Ok(Vec::new()) };
         let call = self.get(format!("compare/{}...{}", escape_path(since), escape_path(commit)));
-        let commits: Vec<GitCommit> = self.api.list_in(call, "commits").await?;
+        let commits: Vec<model::Commit> = self.api.list_in(call, "commits").await?;
         let ids = |parents: Vec<model::Sha>| parents.into_iter().map(|parent| parent.sha).collect();
         Ok(commits.into_iter().map(|commit| Commit { id: commit.sha, parents: ids(commit.parents) }).collect())
     }
 
     pub async fn jobs(&self, run: u64) -> Result<Vec<Job>> {
         let call = self.get(format!("actions/runs/{run}/jobs?filter=latest"));
-        Ok(self.api.list_in::<model::Job>(call, "jobs").await?.into_iter().map(Into::into).collect())
+        let jobs: Vec<model::Job> = self.api.list_in(call, "jobs").await?;
+        Ok(jobs.into_iter().zip(1..).map(|(job, place)| job.read(place)).collect())
     }
 
     pub async fn artifacts(&self, run: u64) -> Result<Vec<model::Artifact>> {

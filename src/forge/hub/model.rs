@@ -33,6 +33,20 @@ pub struct Sha {
     pub sha: String,
 }
 
+#[derive(Deserialize)]
+pub struct Commit {
+    #[serde(default)]
+    pub sha: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub parents: Vec<Sha>,
+}
+
+impl Commit {
+    pub fn first_parent(self) -> Option<String> {
+        self.parents.into_iter().next().map(|parent| parent.sha)
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Branch {
@@ -56,11 +70,13 @@ pub struct Pull {
     user: Option<Account>,
     head: Branch,
     #[serde(default)]
-    base: Branch,
+    pub base: Branch,
     changed_files: Option<usize>,
     created_at: Option<Timestamp>,
+    /// Where it is not told, the pull request may just have changed.
     updated_at: Option<Timestamp>,
     pub merged_at: Option<Timestamp>,
+    pub merge_commit_sha: Option<String>,
     #[serde(default, deserialize_with = "or_default")]
     labels: Vec<Label>,
     html_url: Option<String>,
@@ -68,7 +84,7 @@ pub struct Pull {
 
 impl Pull {
     pub fn listed(self) -> Listed {
-        Listed { number: self.number, head: self.head.sha, updated_at: self.updated_at.unwrap_or_default() }
+        Listed { number: self.number, head: self.head.sha, updated_at: self.updated_at.unwrap_or_else(Timestamp::now) }
     }
 
     pub fn numbered(self, number: u64) -> forge::Pull {
@@ -83,7 +99,7 @@ impl Pull {
             base_branch: self.base.r#ref.unwrap_or_default(),
             changed_files: self.changed_files,
             created_at: self.created_at.unwrap_or_default(),
-            updated_at: self.updated_at.unwrap_or_default(),
+            updated_at: self.updated_at.unwrap_or_else(Timestamp::now),
             labels: self.labels.into_iter().map(|label| label.name).collect(),
             url: self.html_url.unwrap_or_default(),
         }
@@ -99,7 +115,7 @@ pub struct Comment {
     pub body: String,
     user: Option<Account>,
     pub performed_via_github_app: Option<Id>,
-    created_at: Option<Timestamp>,
+    pub created_at: Option<Timestamp>,
     updated_at: Option<Timestamp>,
     pub html_url: Option<String>,
 }
@@ -141,17 +157,18 @@ impl Progress {
 
 #[derive(Deserialize)]
 pub struct Job {
-    #[serde(default)]
-    id: u64,
+    id: Option<u64>,
     name: String,
     #[serde(flatten)]
     progress: Progress,
     started_at: Option<Timestamp>,
 }
 
-impl From<Job> for ci::Job {
-    fn from(job: Job) -> Self {
-        Self { id: job.id, name: job.name, state: job.progress.state(), started_at: job.started_at.filter(is_set) }
+impl Job {
+    /// Its place in the run tells it from the others where no id does.
+    pub fn read(self, place: u64) -> ci::Job {
+        let (id, started_at) = (self.id.unwrap_or(place), self.started_at.filter(is_set));
+        ci::Job { id, name: self.name, state: self.progress.state(), started_at }
     }
 }
 
@@ -198,7 +215,13 @@ pub struct CommitStatus {
 pub struct Repository {
     #[serde(default)]
     pub default_branch: String,
+    pub owner: Option<Owner>,
     pub permissions: Option<Permissions>,
+}
+
+#[derive(Deserialize)]
+pub struct Owner {
+    pub r#type: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

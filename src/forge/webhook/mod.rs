@@ -77,6 +77,24 @@ pub fn subjects_of(event: &str, payload: &Value) -> Vec<Subject> {
     hub::translate(event.strip_suffix("_target").unwrap_or(event), payload).1
 }
 
+/// The pull request whose base this event changed, and when.
+pub(super) fn retarget(forge: Kind, event: &[u8]) -> Option<((Repo, u64), Timestamp)> {
+    let payload = payload(event)?;
+    let (change, pull) = match forge {
+        Kind::GitLab => ("target_branch", "object_attributes"),
+        Kind::GitHub | Kind::Gitea => ("base", "pull_request"),
+    };
+    // GitLab also lists a new merge request's fields as changed, from nothing.
+    payload["changes"].get(change).filter(|change| change.get("previous").is_none_or(Value::is_string))?;
+    let (repo, subjects) = match forge {
+        Kind::GitLab => gitlab::translate(&payload),
+        Kind::GitHub | Kind::Gitea => hub::translate("pull_request", &payload),
+    };
+    let &[Subject::Pull(number)] = &subjects[..] else { return None };
+    let at = payload[pull]["updated_at"].as_str().and_then(|time| time.replace(" UTC", "Z").parse().ok());
+    Some(((repo?, number), at.unwrap_or_else(Timestamp::now)))
+}
+
 /// JSON, or the form that GitHub's webhook page chooses by default.
 fn payload(body: &[u8]) -> Option<Value> {
     let payload: Value = if body.starts_with(b"payload=") {

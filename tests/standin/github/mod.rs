@@ -119,7 +119,8 @@ fn route(state: &mut State, request: &Request) -> Option<Answer> {
         ("POST", []) => Answer::ok(query(state, caller, &request.body)?),
         ("GET", ["user"]) if caller == MACHINE_USER => Answer::ok(shapes::user(caller)),
         ("GET", ["user"]) => forbidden(),
-        ("GET", ["orgs", ..]) if caller == ACTIONS_BOT => forbidden(),
+        ("GET", ["orgs", ..]) if !sees_members(state, caller) => forbidden(),
+        ("GET", ["orgs", _, "memberships", _]) => Answer::ok(json!({ "state": "active", "role": "admin" })),
         ("GET", ["orgs", org, "teams", team, "memberships", user]) => {
             state.teams.get(&(format!("{org}/{team}"), (*user).into()))?;
             Answer::ok(json!({ "state": "active", "role": "member" }))
@@ -135,6 +136,10 @@ fn route(state: &mut State, request: &Request) -> Option<Answer> {
         }
         _ => return None,
     })
+}
+
+fn sees_members(state: &State, caller: &str) -> bool {
+    caller != ACTIONS_BOT && !state.knobs.lacking_permissions.contains(&"members")
 }
 
 fn forbidden() -> Answer {
@@ -222,7 +227,7 @@ fn query(state: &State, caller: &str, body: &Value) -> Option<Value> {
     let node = |id: &Value| {
         let id = id.as_str()?.strip_prefix("IC_")?.parse::<u64>().ok()?;
         let mut comments = state.repos.iter().flat_map(|repo| &repo.pulls).flat_map(|pull| &pull.comments);
-        let comment = comments.find(|comment| comment.id == id)?;
+        let comment = comments.find(|comment| comment.id == id && !state.knobs.graphql_lags)?;
         let edited_at = comment.editor.as_ref().map(|_| shapes::time(comment.updated_at));
         Some(json!({ "body": comment.body, "lastEditedAt": edited_at, "viewerDidAuthor": comment.author == caller }))
     };

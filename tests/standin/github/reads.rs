@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::super::git::{Difference, digest};
 use super::super::model::{APP_BOT, PLANGATE, Role, State};
 use super::super::serve::{Answer, Request};
-use super::{APP_ID, events, forbidden, list, shapes};
+use super::{APP_ID, events, forbidden, list, sees_members, shapes};
 
 pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, path: &[&str]) -> Option<Answer> {
     if let ["git", "trees", reference @ ..] = path {
@@ -22,11 +22,12 @@ pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, 
         [] => {
             let mut repository = shapes::repository(repo);
             repository["permissions"] = can(repo.role(caller));
+            repository["owner"] = json!({ "type": if state.teams.is_empty() { "User" } else { "Organization" } });
             Answer::ok(repository)
         }
         ["pulls"] => {
-            let pulls =
-                repo.pulls.iter().rev().filter(|pull| !pull.closed || request.parameter("state") == Some("all"));
+            let wanted = request.parameter("state").unwrap_or("open");
+            let pulls = repo.pulls.iter().rev().filter(|pull| wanted == "all" || pull.closed == (wanted == "closed"));
             page("", pulls.map(|pull| shapes::pull(state, repo, pull)).collect())
         }
         ["pulls", number] => {
@@ -106,11 +107,14 @@ pub fn answer(state: &mut State, request: &Request, index: usize, caller: &str, 
         }
         ["collaborators"] => {
             let least = if request.parameter("permission") == Some("push") { Role::Write } else { Role::Read };
-            let collaborators = repo.roles.iter().filter(|(_, role)| **role >= least).map(|(login, role)| {
-                let mut user = shapes::user(login);
-                user["permissions"] = can(*role);
-                user
-            });
+            // A team's members have their role through it.
+            let is_shown = |login: &str| sees_members(state, caller) || state.teams.iter().all(|(_, one)| one != login);
+            let collaborators =
+                repo.roles.iter().filter(|(login, role)| **role >= least && is_shown(login)).map(|(login, role)| {
+                    let mut user = shapes::user(login);
+                    user["permissions"] = can(*role);
+                    user
+                });
             page("", collaborators.collect())
         }
         ["collaborators", user, "permission"] => {

@@ -38,13 +38,16 @@ pub fn brief_pull(repo: &RepoData, pull: &PullData) -> Value {
 }
 
 pub fn pull(state: &State, repo: &RepoData, pull: &PullData) -> Value {
-    let brief = brief_pull(repo, pull);
+    let mut brief = brief_pull(repo, pull);
+    if let Some(first) = pull.merged_as.first() {
+        brief["base"]["sha"] = state.git.commits[first].parents[0].clone().into();
+    }
     json!({
         "number": pull.number, "head": brief["head"], "base": brief["base"],
         "state": if pull.closed { "closed" } else { "open" },
         "user": user(&pull.author), "labels": labels(pull),
         "created_at": time(pull.created_at), "updated_at": time(pull.updated_at),
-        "merged_at": pull.merged_as.last().map(|_| time(pull.updated_at)),
+        "merged_at": pull.merged_as.last().map(|_| time(pull.updated_at)), "merge_commit_sha": pull.merged_as.last(),
         "html_url": format!("{}/{}/pull/{}", state.origin, repo.name, pull.number),
     })
 }

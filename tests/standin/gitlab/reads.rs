@@ -11,7 +11,7 @@ use super::{head_pipeline, list, shapes};
 pub fn answer(state: &State, request: &Request, index: usize, path: &[&str]) -> Option<Answer> {
     let (repo, knobs) = (&state.repos[index], &state.knobs);
     let commit = |id: &String| json!({ "id": id, "parent_ids": state.git.commits[id].parents });
-    let listed = |pull| shapes::merge_request(state, repo, pull);
+    let listed = |pull: &PullData| shapes::merge_request(state, repo, pull);
     let mut members = repo.roles.iter().filter(|(_, role)| **role > Role::None);
     Some(match path {
         [] => Answer::ok(json!({
@@ -21,7 +21,7 @@ pub fn answer(state: &State, request: &Request, index: usize, path: &[&str]) -> 
         })),
         ["merge_requests"] => {
             let is_wanted = |pull: &&PullData| {
-                (!pull.closed || request.parameter("state").is_none())
+                request.parameter("state").is_none_or(|wanted| listed(pull)["state"] == wanted)
                     && request.parameter("source_branch").is_none_or(|branch| branch == pull.branch)
             };
             list(request, repo.pulls.iter().rev().filter(is_wanted).map(listed))
@@ -34,6 +34,11 @@ pub fn answer(state: &State, request: &Request, index: usize, path: &[&str]) -> 
             shape["head_pipeline"] =
                 head_pipeline(repo, pull.number).map(|run| shapes::pipeline(state, repo, run)).into();
             Answer::ok(shape)
+        }
+        ["merge_requests", _, "diffs"]
+            if request.parameter("per_page").is_some_and(|size| size.parse().is_ok_and(|size: u8| size > 30)) =>
+        {
+            Answer::error(500, "500 Internal Server Error")
         }
         ["merge_requests", number, "diffs"] => {
             let differences = state.differences(index, repo.find_pull(number)?).into_iter().take(knobs.most_files);
@@ -53,10 +58,11 @@ pub fn answer(state: &State, request: &Request, index: usize, path: &[&str]) -> 
                 let (kind, mode) = state.git.describe(blob.as_ref());
                 json!({ "id": blob.unwrap_or_else(|| digest(&path)), "type": kind, "path": path, "mode": mode })
             });
-            // Keyset pages have a link, and no number.
-            let (page, next) = request.page(entries, 20);
-            let link = next.map(|page| request.link_to("https://gitlab.example", page));
-            link.into_iter().fold(Answer::ok(page.into()), |answer, link| answer.with("link", link))
+            if request.parameter("pagination") == Some("none") && !knobs.sparse {
+                Answer::ok(entries.collect())
+            } else {
+                list(request, entries)
+            }
         }
         ["repository", "blobs", id, "raw"] => Answer::bytes(200, state.git.blobs.get(*id)?.bytes.clone()),
         ["repository", "commits", reference] => Answer::ok(commit(&state.resolve(index, reference)?)),
@@ -73,7 +79,7 @@ pub fn answer(state: &State, request: &Request, index: usize, path: &[&str]) -> 
         }
         ["pipelines", id, "jobs"] => {
             let run = repo.find_run(id)?;
-            list(request, run.jobs.iter().rev().map(|job| shapes::job(run, job)))
+            list(request, run.jobs.iter().rev().map(|job| shapes::job(state, run, job)))
         }
         ["pipelines", id, "bridges" | "trigger_jobs"] => {
             let parent = repo.find_run(id)?.id;
@@ -86,7 +92,7 @@ pub fn answer(state: &State, request: &Request, index: usize, path: &[&str]) -> 
         }
         ["jobs", id, "artifacts"] => {
             let artifact = repo.runs.iter().flat_map(|run| &run.artifacts).rfind(|one| id.parse() == Ok(one.job))?;
-            (!artifact.expired).then(|| Answer::to_storage(state, artifact.id))?
+            (!artifact.expired || knobs.keeps_latest_artifacts).then(|| Answer::to_storage(state, artifact.id))?
         }
         ["members", "all"] => list(request, members.map(member)),
         ["members", "all", id] => Answer::ok(member(members.find(|(login, _)| id.parse() == Ok(user_id(login)))?)),

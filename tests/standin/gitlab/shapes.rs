@@ -27,7 +27,7 @@ pub fn merge_request(state: &State, repo: &RepoData, pull: &PullData) -> Value {
         "iid": pull.number, "state": status, "sha": pull.head, "author": user(&pull.author),
         "source_project_id": repo.source_id(pull), "target_project_id": repo.id,
         "source_branch": pull.branch, "target_branch": pull.base, "labels": pull.labels,
-        "created_at": pull.created_at, "updated_at": pull.updated_at,
+        "created_at": pull.created_at, "updated_at": pull.updated_at, "merge_commit_sha": pull.merged_as.last(),
         "web_url": format!("{}/-/merge_requests/{}", web_url(state, repo), pull.number),
     })
 }
@@ -72,7 +72,7 @@ pub fn pipeline(state: &State, repo: &RepoData, run: &RunData) -> Value {
     })
 }
 
-pub fn job(run: &RunData, job: &JobData) -> Value {
+pub fn job(state: &State, run: &RunData, job: &JobData) -> Value {
     let mut shape = json!({
         "id": job.id, "name": job.name, "status": word(job.state), "allow_failure": job.allow_failure,
         "created_at": job.started_at, "started_at": job.started_at, "finished_at": job.finished_at,
@@ -80,6 +80,9 @@ pub fn job(run: &RunData, job: &JobData) -> Value {
     if let Some(artifact) = run.artifacts.iter().rfind(|artifact| artifact.job == job.id) {
         let life = jiff::SignedDuration::from_hours(if artifact.expired { 0 } else { 720 });
         shape["artifacts_expire_at"] = json!(artifact.created_at + life);
+        if !artifact.expired || state.knobs.keeps_latest_artifacts {
+            shape["artifacts"] = json!([{ "file_type": "archive", "size": artifact.zip.len() }]);
+        }
         if !artifact.expired {
             shape["artifacts_file"] = json!({ "filename": "artifacts.zip", "size": artifact.zip.len() });
         }

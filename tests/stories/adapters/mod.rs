@@ -3,6 +3,7 @@
 mod failures;
 mod reading;
 mod settings;
+mod sparse;
 mod webhooks;
 mod writing;
 

@@ -61,6 +61,8 @@ async fn a_tree_is_whole_however_it_is_cut_and_links_are_followed() {
 
         rig.world.fail(Fault::NotFound, On::post("/graphql"));
         assert_eq!(rig.forge.blobs(&rig.key, &wanted[..5]).await.unwrap(), texts[..5]);
+        rig.forge.blobs(&rig.key, &wanted[..5]).await.unwrap();
+        assert_eq!(rig.calls_to("/graphql"), 3);
     }
 }
 
@@ -224,4 +226,51 @@ async fn an_installation_is_inspected_without_a_write() {
         assert!(matches!((setup.required, setup.hook), (Required::No { .. }, Hook::Absent)));
         assert!(rig.world.requests().iter().all(|call| call.method == "GET" || call.path.ends_with("/access_tokens")));
     }
+}
+
+#[tokio::test]
+async fn teams_that_github_leaves_out_of_the_list_leave_nobody_alone() {
+    for rig in [Flavor::GitHubApp, Flavor::GitHubToken, Flavor::GitHubActions].map(Rig::new) {
+        ["admin", "colleague"].iter().for_each(|user| rig.repo.add_to_team("acme/platform", user));
+        rig.world.set(|knobs| knobs.lacking_permissions.push("members"));
+        let author = rig.user("author").await;
+        assert!(rig.forge.has_other_writer(&rig.key, &author).await.unwrap());
+        rig.repo.add_to_team("acme/platform", "author");
+        assert!(rig.forge.has_other_writer(&rig.key, &author).await.unwrap());
+    }
+    let rig = Rig::new(Flavor::GitHubApp);
+    rig.repo.add_to_team("acme/platform", "author");
+    ["admin", "colleague"].iter().for_each(|user| rig.repo.grant(user, Role::Read));
+    assert!(!rig.forge.has_other_writer(&rig.key, &rig.user("author").await).await.unwrap());
+}
+
+#[tokio::test]
+async fn files_are_listed_past_a_page_or_said_to_be_unknown() {
+    for rig in Rig::each() {
+        rig.pull.push((0..120).map(|n| (format!("live/{n}.tf"), format!("# {n}\n"))).collect::<Files>());
+        let changed = rig.forge.changed(&rig.key, &rig.read().await).await.unwrap();
+        assert_eq!((changed.paths.len(), changed.complete), (121, true));
+        if rig.world.kind() == Kind::GitHub {
+            rig.world.fail(Fault::Unprocessable, On::get("/files"));
+            assert!(!rig.forge.changed(&rig.key, &rig.read().await).await.unwrap().complete);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_new_comment_that_graphql_does_not_know_yet_is_not_a_deleted_one() {
+    let rig = Rig::new(Flavor::GitHubApp);
+    rig.pull.comment("colleague", ACK);
+    rig.world.set(|knobs| knobs.graphql_lags = true);
+    assert!(matches!(rig.forge.comments(&rig.key, 1).await, Err(plangate::forge::Error::Retry { .. })));
+}
+
+#[tokio::test]
+async fn an_archive_that_gitlab_keeps_past_its_date_is_still_there() {
+    let rig = Rig::new(Flavor::GitLab);
+    rig.world.set(|knobs| knobs.keeps_latest_artifacts = true);
+    rig.pull.plans(&[("prod", b"{}".to_vec())]).expire();
+    let artifact = &rig.runs().await[0].artifacts[0];
+    assert!(!artifact.expired && artifact.size > 0);
+    assert!(matches!(rig.forge.download(&rig.key, artifact, 10_000).await, Ok(Download::Bytes(_))));
 }
