@@ -14,6 +14,7 @@ mod findings;
 mod findings_access;
 mod gate;
 mod json;
+mod manual;
 mod markup;
 mod markup_check;
 mod names;
